@@ -1,7 +1,9 @@
 /* Meetings alternate between two slots. A rank writes a slot again only after the meeting in
- * between, at which every peer has finished reading it. */
+ * between, at which every peer has finished reading it. A meeting is void if a rank goes to MPI
+ * instead: nobody reads its posts, and the next one takes the same slot. */
 #include "board.h"
 
+#include "memory.h"
 #include "util.h"
 #include "wait.h"
 
@@ -91,24 +93,33 @@ static bool has_posted(const struct sc_board *board, int rank)
                                 memory_order_acquire) == board->met_in;
 }
 
-static enum sc_status check_not_passed(const struct sc_board *board, uint32_t missing,
-                                       enum sc_status own)
+/* The first of the ranks that has made the latest meeting's call without posting, or -1. */
+static int find_absent(const struct sc_board *board, uint32_t ranks, bool only_in_mpi)
 {
     for (int r = 0; r < board->peers->size; r++) {
-        if (!(missing >> r & 1) || atomic_load(&board->memory->rank[r].passed) < board->met_in ||
-            has_posted(board, r))
-            continue;
-        if (own == SC_OK)
-            sc_set_message("rank %d enqueued a call where this rank made a different one",
-                           board->peers->names[r]);
-        sc_board_abort(board);
-        return own == SC_OK ? SC_ERR_OTHER : own;
+        const struct sc_board_rank *const rank = &board->memory->rank[r];
+        if (ranks >> r & 1 &&
+            atomic_load(only_in_mpi ? &rank->in_mpi : &rank->passed) >= board->met_in &&
+            !has_posted(board, r))
+            return r;
     }
-    return SC_OK;
+    return -1;
 }
 
-static enum sc_status await_posts(const struct sc_board *board, enum sc_status own)
+static enum sc_status refuse_absence(const struct sc_board *board, int rank, enum sc_status own)
 {
+    if (own == SC_OK)
+        sc_set_message("rank %d enqueued a call, or left it to MPI, where this rank made a "
+                       "different one",
+                       board->peers->names[rank]);
+    sc_board_abort(board);
+    return own == SC_OK ? SC_ERR_OTHER : own;
+}
+
+static enum sc_status await_posts(const struct sc_board *board, const struct sc_post *own,
+                                  bool *is_void)
+{
+    const bool may_be_void = own->interposed || own->status != SC_OK;
     struct sc_wait wait = {.board = board};
     for (uint32_t missing = (1U << board->peers->size) - 1;;) {
         for (int r = 0; r < board->peers->size; r++)
@@ -116,8 +127,11 @@ static enum sc_status await_posts(const struct sc_board *board, enum sc_status o
                 missing &= ~(1U << r);
         if (!missing)
             return SC_OK;
-        if (wait.is_long)
-            SC_TRY(check_not_passed(board, missing, own));
+        const int absent = may_be_void || wait.is_long ? find_absent(board, missing, false) : -1;
+        if (absent >= 0) {
+            *is_void = may_be_void && find_absent(board, missing, true) >= 0;
+            return *is_void ? SC_OK : refuse_absence(board, absent, (enum sc_status)own->status);
+        }
         SC_TRY(sc_wait_for_ranks(&wait, missing));
     }
 }
@@ -125,9 +139,6 @@ static enum sc_status await_posts(const struct sc_board *board, enum sc_status o
 void sc_board_post(struct sc_board *board, const struct sc_post *own)
 {
     struct sc_board_rank *const self = &board->memory->rank[board->peers->rank];
-    if (board->left_early)
-        await_posts(board, SC_OK); /* if the team has ended, the next read says so */
-    board->left_early = false;
     board->met_in = ++board->calls;
     const uint64_t side = ++board->meetings % 2;
     self->slot[side].post = *own;
@@ -136,16 +147,19 @@ void sc_board_post(struct sc_board *board, const struct sc_post *own)
     atomic_store_explicit(&self->slot[side].call, board->met_in, memory_order_release);
 }
 
-enum sc_status sc_board_read(const struct sc_board *board, struct sc_post all[SC_MAX_RANKS])
+enum sc_status sc_board_read(struct sc_board *board, struct sc_post all[SC_MAX_RANKS])
 {
     const struct sc_board_rank *const ranks = board->memory->rank;
     const uint64_t side = board->meetings % 2;
-    const struct sc_post *const own = &ranks[board->peers->rank].slot[side].post;
-    SC_TRY(await_posts(board, (enum sc_status)own->status));
-    if (own->status != SC_OK)
-        return (enum sc_status)own->status;
+    struct sc_post own = ranks[board->peers->rank].slot[side].post;
+    bool is_void = false;
+    SC_TRY(await_posts(board, &own, &is_void));
+    board->meetings -= is_void;
+    own.traits = SC_PAGEABLE;
+    if (own.status != SC_OK)
+        return (enum sc_status)own.status;
     for (int r = 0; r < board->peers->size; r++) {
-        all[r] = ranks[r].slot[side].post;
+        all[r] = is_void ? own : ranks[r].slot[side].post;
         if (all[r].status != SC_OK)
             return SC_FAIL(all[r].status, "rank %d: %s", board->peers->names[r],
                            ranks[r].message[side]);
@@ -157,6 +171,13 @@ void sc_board_pass(struct sc_board *board)
 {
     atomic_store_explicit(&board->memory->rank[board->peers->rank].passed, ++board->calls,
                           memory_order_release);
+}
+
+void sc_board_go_to_mpi(struct sc_board *board)
+{
+    atomic_store_explicit(&board->memory->rank[board->peers->rank].in_mpi, board->calls + 1,
+                          memory_order_release);
+    sc_board_pass(board);
 }
 
 void sc_board_abort(const struct sc_board *board)

@@ -18,6 +18,7 @@ struct sc_post {
     struct sc_place in, out;
     uint64_t bytes;
     uint8_t purpose, collective, type, op, root, traits, status;
+    bool interposed;
 };
 
 struct sc_board_rank {
@@ -26,6 +27,7 @@ struct sc_board_rank {
         struct sc_post post;
     } slot[2];
     _Alignas(128) _Atomic uint64_t passed; /* the last call that this rank made without meeting */
+    _Atomic uint64_t in_mpi; /* the last of those that it left to MPI */
     _Atomic uint64_t finished; /* the last call whose hosted kernel this rank has seen end */
     char message[2][SC_MESSAGE_BYTES];
 };
@@ -42,7 +44,6 @@ struct sc_board {
     struct sc_board_memory *memory;
     uint64_t calls, meetings;
     uint64_t met_in; /* the call of the latest meeting */
-    bool left_early; /* peers may not have come to it yet, so the next post must wait for them */
 };
 
 /* Collective. */
@@ -56,10 +57,14 @@ void sc_board_apply_timeout(const struct sc_board *board);
 /* A meeting is a post and then a read, which waits for every rank's post. If one carries a failure,
  * all ranks return it with its message. */
 void sc_board_post(struct sc_board *board, const struct sc_post *own);
-enum sc_status sc_board_read(const struct sc_board *board, struct sc_post all[SC_MAX_RANKS]);
+enum sc_status sc_board_read(struct sc_board *board, struct sc_post all[SC_MAX_RANKS]);
 
 /* Counts a call that does not meet. A peer that does meet in that call then aborts the team. */
 void sc_board_pass(struct sc_board *board);
+
+/* The same for an interposed call on host memory, which is MPI's whatever the peers have. To those
+ * that meet in an interposed call, every rank then seems to have posted host memory. */
+void sc_board_go_to_mpi(struct sc_board *board);
 
 /* Ends the team for every rank and kernel, with the current message as the cause. */
 void sc_board_abort(const struct sc_board *board);

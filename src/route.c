@@ -82,7 +82,8 @@ static struct sc_post describe(const struct sc_team *team, const struct sc_call 
                            .type = (uint8_t)call->type,
                            .op = (uint8_t)call->op,
                            .root = (uint8_t)call->root,
-                           .traits = (uint8_t)traits};
+                           .traits = (uint8_t)traits,
+                           .interposed = call->interposed};
     if (traits & SC_DEVICE && sc_call_suits_windows(call)) {
         post.in = sc_window_find(team, call->in.base, reduces ? all : call->bytes);
         post.out = sc_window_find(team, call->out.base, reduces ? call->bytes : all);
@@ -128,7 +129,7 @@ static const char *why_no_gpu(const struct sc_team *team, unsigned traits)
     return team->means.gpu == SC_LOST || !obstacle ? team->cause : obstacle;
 }
 
-static enum sc_status read_facts(const struct sc_team *team, struct sc_route *route,
+static enum sc_status read_facts(struct sc_team *team, struct sc_route *route,
                                  struct sc_facts *facts)
 {
     SC_TRY(sc_team_read(team, route->posts));
@@ -211,16 +212,14 @@ enum sc_status sc_route(struct sc_team *team, const struct sc_call *call, enum s
         own = sc_route_prepare(team, call, route);
     if (own != SC_OK)
         return sc_team_barrier(team, SC_FOR_BLOCKING_CALL, own);
-    const struct sc_post post = describe(team, call, route->own_traits);
     if (call->interposed && route->own_traits & SC_PAGEABLE && call->bytes != 0) {
-        /* All ranks go to MPI whatever they post. There, all but gather wait for every rank. */
-        sc_board_post(&team->board, &post);
-        team->board.left_early = call->collective == SC_GATHER;
+        sc_board_go_to_mpi(&team->board);
         route->traits = route->own_traits;
         route->choice = (struct sc_choice){.algorithm = SC_MPI,
                                            .reason = sc_choose_memory_obstacle(SC_PAGEABLE)};
         return SC_OK;
     }
+    const struct sc_post post = describe(team, call, route->own_traits);
     const bool ready = guess(team, call, &post, route);
     if (ready && call->mode != SC_BLOCKING) {
         sc_board_pass(&team->board);

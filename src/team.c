@@ -59,7 +59,7 @@ static enum sc_status compare(const struct sc_post *a, const struct sc_post *b, 
     return SC_OK;
 }
 
-enum sc_status sc_team_read(const struct sc_team *team, struct sc_post all[SC_MAX_RANKS])
+enum sc_status sc_team_read(struct sc_team *team, struct sc_post all[SC_MAX_RANKS])
 {
     SC_TRY(sc_board_check(&team->board));
     SC_TRY(sc_board_read(&team->board, all));

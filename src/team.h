@@ -71,7 +71,7 @@ enum sc_status sc_team_enter(const struct sc_team *team, const struct sc_memory 
                              struct sc_visit *visit);
 
 /* As sc_board_read, and checks that all ranks have posted the same purpose and call. */
-enum sc_status sc_team_read(const struct sc_team *team, struct sc_post all[SC_MAX_RANKS]);
+enum sc_status sc_team_read(struct sc_team *team, struct sc_post all[SC_MAX_RANKS]);
 
 /* A whole meeting, with nothing to say but a status. */
 enum sc_status sc_team_barrier(struct sc_team *team, enum sc_purpose purpose, enum sc_status own);

@@ -1,5 +1,6 @@
-/* src/board.c: meetings in two slots, among calls that do not meet. In each call all ranks meet, or
- * none does, or rank 0 alone does, as when it refuses a stream call; then the team must abort.
+/* src/board.c: meetings in two slots, among calls that do not meet. In each call all ranks meet; or
+ * none does; or rank 0 goes to MPI, which makes the meeting void; or rank 0 alone meets, as when it
+ * refuses a stream call, and then the team must abort.
  *
  * -DBREAK=1: one slot instead of two.  -DBREAK=2: a rank does not say that it has passed a call. */
 #define N 3
@@ -10,40 +11,48 @@
 #else
 #define SLOT(rank) ((rank) * 2 + meetings % 2)
 #endif
+#define POSTED(rank) (posted[SLOT(rank)] == call)
 
-mtype = { all, none, alone };
+mtype = { all, none, host, alone };
 mtype who[CALLS + 1];
-byte post[N * 2], posted[N * 2], passed[N];
-bool aborted;
+byte post[N * 2], posted[N * 2], passed[N], in_mpi;
+bool aborted, mistaken;
 
 proctype rank(byte me) {
     byte call, meetings, peer;
     for (call : 1 .. CALLS) {
         if
-        :: who[call] == all || (who[call] == alone && me == 0) ->
+        :: who[call] == all || who[call] == (me == 0 -> alone : host) ->
             meetings++;
             post[SLOT(me)] = call;
             posted[SLOT(me)] = call;
+            mistaken = mistaken || who[call] == alone;
             for (peer : 0 .. N - 1) {
                 if
-                :: posted[SLOT(peer)] == call
+                :: POSTED(peer)
                 :: aborted -> goto done
                 :: passed[peer] >= call ->
                     if
-                    :: posted[SLOT(peer)] != call -> assert(aborted || who[call] == alone); aborted = true; goto done
-                    :: else
+                    :: POSTED(peer)
+                    :: !POSTED(peer) && in_mpi >= call && !POSTED(0) ->
+                        assert(mistaken || who[call] == host); meetings--; goto next
+                    :: else -> assert(mistaken); aborted = true; goto done
                     fi
                 fi
             }
             assert(who[call] == all);
-            for (peer : 0 .. N - 1) { assert(aborted || post[SLOT(peer)] == call) }
+            for (peer : 0 .. N - 1) { assert(mistaken || post[SLOT(peer)] == call) }
         :: else ->
-#if BREAK == 2
-            skip
-#else
+            if
+            :: who[call] == host -> in_mpi = call
+            :: else
+            fi;
+#if BREAK != 2
             passed[me] = call
 #endif
-        fi
+        fi;
+next:
+        skip
     }
 done:
     skip
@@ -52,7 +61,9 @@ done:
 init {
     byte call;
     atomic {
-        for (call : 1 .. CALLS) { if :: who[call] = all :: who[call] = none :: who[call] = alone fi }
+        for (call : 1 .. CALLS) {
+            if :: who[call] = all :: who[call] = none :: who[call] = host :: who[call] = alone fi
+        }
         run rank(0); run rank(1); run rank(2)
     }
 }

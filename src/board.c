@@ -119,7 +119,6 @@ static enum sc_status refuse_absence(const struct sc_board *board, int rank, enu
 static enum sc_status await_posts(const struct sc_board *board, const struct sc_post *own,
                                   bool *is_void)
 {
-    const bool may_be_void = own->interposed || own->status != SC_OK;
     struct sc_wait wait = {.board = board};
     for (uint32_t missing = (1U << board->peers->size) - 1;;) {
         for (int r = 0; r < board->peers->size; r++)
@@ -127,9 +126,10 @@ static enum sc_status await_posts(const struct sc_board *board, const struct sc_
                 missing &= ~(1U << r);
         if (!missing)
             return SC_OK;
-        const int absent = may_be_void || wait.is_long ? find_absent(board, missing, false) : -1;
+        const int absent =
+            own->interposed || wait.is_long ? find_absent(board, missing, false) : -1;
         if (absent >= 0) {
-            *is_void = may_be_void && find_absent(board, missing, true) >= 0;
+            *is_void = own->interposed && find_absent(board, missing, true) >= 0;
             return *is_void ? SC_OK : refuse_absence(board, absent, (enum sc_status)own->status);
         }
         SC_TRY(sc_wait_for_ranks(&wait, missing));

@@ -205,13 +205,21 @@ enum sc_status sc_route_prepare(struct sc_team *team, const struct sc_call *call
     return SC_OK;
 }
 
+static enum sc_status refuse(struct sc_team *team, const struct sc_call *call, enum sc_status own,
+                             struct sc_route *route)
+{
+    sc_board_post(&team->board,
+                  &(struct sc_post){.status = (uint8_t)own, .interposed = call->interposed});
+    return sc_team_read(team, route->posts);
+}
+
 enum sc_status sc_route(struct sc_team *team, const struct sc_call *call, enum sc_status own,
                         struct sc_route *route)
 {
     if (own == SC_OK)
         own = sc_route_prepare(team, call, route);
     if (own != SC_OK)
-        return sc_team_barrier(team, SC_FOR_BLOCKING_CALL, own);
+        return refuse(team, call, own, route);
     if (call->interposed && route->own_traits & SC_PAGEABLE && call->bytes != 0) {
         sc_board_go_to_mpi(&team->board);
         route->traits = route->own_traits;
@@ -231,7 +239,7 @@ enum sc_status sc_route(struct sc_team *team, const struct sc_call *call, enum s
     if (follows_default)
         own = route->drained ? sc_route_drain(team, call) : check_default_stream();
     if (own != SC_OK)
-        return sc_team_barrier(team, SC_FOR_BLOCKING_CALL, own);
+        return refuse(team, call, own, route);
     sc_board_post(&team->board, &post);
     /* This hides in the time that the posts take to arrive. It does no harm if MPI is chosen. */
     if (follows_default && !route->drained && follow_default_stream(team) != SC_OK)

@@ -1,6 +1,6 @@
 /* src/board.c: meetings in two slots, among calls that do not meet. In each call all ranks meet; or
  * none does; or rank 0 goes to MPI, which makes the meeting void; or rank 0 alone meets, as when it
- * refuses a stream call, and then the team must abort.
+ * refuses a stream call, and then the team must abort. The other ranks' calls are interposed.
  *
  * -DBREAK=1: one slot instead of two.  -DBREAK=2: a rank does not say that it has passed a call. */
 #define N 3
@@ -34,7 +34,7 @@ proctype rank(byte me) {
                 :: passed[peer] >= call ->
                     if
                     :: POSTED(peer)
-                    :: !POSTED(peer) && in_mpi >= call && !POSTED(0) ->
+                    :: !POSTED(peer) && me != 0 && in_mpi >= call && !POSTED(0) ->
                         assert(mistaken || who[call] == host); meetings--; goto next
                     :: else -> assert(mistaken); aborted = true; goto done
                     fi
@@ -52,7 +52,7 @@ proctype rank(byte me) {
 #endif
         fi;
 next:
-        skip
+        assert(me != 0 || who[call] != alone)
     }
 done:
     skip

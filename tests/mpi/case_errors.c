@@ -1,4 +1,5 @@
 /* Mistakes, settings, and ranks that never come. */
+#include "dispatch.h"
 #include "trial.h"
 
 static int make(const struct rig *rig, const struct call *call, enum interface interface)
@@ -77,22 +78,39 @@ CASE(ranks_disagree)
 }
 
 /* Its peers are already on the GPU, so the rank that refuses a stream call has to abort them. */
-CASE(one_rank_refuses_a_stream_call)
+/* With `go_on`, the others make an MPI call under the preload library before rank 1 comes. */
+static void refuse_on_one_rank(bool go_on)
 {
     struct trial trial = trial_of(SC_ALLREDUCE, ENQUEUE, 100);
     struct rig rig;
-    rig_open(&rig, world_size, "", SC_MIB);
+    int sum = 1;
+    rig_open(&rig, world_size, "timeout=20s", SC_MIB);
     trial_prepare(&rig, &trial);
+    struct sc_request request =
+        sc_reduction_request(SC_ALLREDUCE, MPI_IN_PLACE, &sum, 1, MPI_INT, MPI_SUM, rig.comm);
+    request.interposed = true;
+    int code = MPI_SUCCESS;
     if (world_rank == 1) {
+        sleep_ms(go_on ? 200 : 0);
         trial.call.count = -7;
         FAILS(call_enqueue(&trial.call, rig.stream), MPI_ERR_COUNT, "count is -7");
-    } else if (call_enqueue(&trial.call, rig.stream) == MPI_SUCCESS) {
+    } else {
+        code = call_enqueue(&trial.call, rig.stream);
+    }
+    if (go_on)
+        OK(MPIX_Symm_internal_dispatch(&request));
+    if (world_rank != 1 && code == MPI_SUCCESS)
         FAILS(MPIX_Symm_stream_wait(rig.comm, rig.stream), MPI_ERR_OTHER,
               "rank 1: the receive count is -7");
-    }
     trial.call.count = 1;
     FAILS(call_enqueue(&trial.call, rig.stream), MPI_ERR_OTHER, "aborted");
     rig_close(&rig);
+}
+
+CASE(one_rank_refuses_a_stream_call)
+{
+    refuse_on_one_rank(false);
+    refuse_on_one_rank(true);
 }
 
 CASE(a_rank_never_comes)

@@ -83,6 +83,21 @@ static void use_device(void)
         require(i % ranks == 0 || values[i] == i / ranks + i % ranks, "gathers from host memory");
 }
 
+/* One rank after another has host memory, and goes to MPI without meeting the others. */
+static void mix_memory(void)
+{
+    int *const on_device = device_alloc(sizeof(int));
+    for (int round = 0; round < 200; round++) {
+        int value = round + rank;
+        int *const buffer = round % (ranks + 2) == rank ? &value : on_device;
+        device_copy(on_device, &value, sizeof value);
+        MPI_Allreduce(MPI_IN_PLACE, buffer, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+        if (buffer == on_device)
+            device_copy(&value, on_device, sizeof value);
+        require(value == ranks * round + ranks * (ranks - 1) / 2, "host and device memory");
+    }
+}
+
 static int reduce_at_finalize(MPI_Comm self, int key, void *value, void *extra)
 {
     int sum = 1;
@@ -119,6 +134,7 @@ int main(int argc, char **argv)
         use_host();
         device_select(rank);
         use_device();
+        mix_memory();
     }
     free(values);
     MPI_Finalize();

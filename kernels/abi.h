@@ -10,10 +10,14 @@ enum {
     SC_MAX_BLOCKS = 160,
     SC_MAX_THREADS = 384,
     SC_MAX_WINDOWS = 512,
+    SC_WARP = 32,
+    SC_LINE = 128, /* bytes of L2 */
     SC_TICK_NS = 1 << 20,
     SC_TILE = 128,        /* channels that share their boxes */
     SC_ONESHOT_WIDTH = 1, /* 16-byte vectors in a parcel: see channel.cuh */
     SC_TWOHOP_WIDTH = 2,
+    SC_INBOXES = 2, /* in a lane: see pipeline.cuh */
+    SC_SHELVES = 3,
 };
 
 enum sc_collective { SC_ALLREDUCE, SC_REDUCE_SCATTER, SC_ALLGATHER, SC_GATHER, SC_COLLECTIVES };
@@ -102,9 +106,10 @@ struct sc_window_entry {
 /* The channels of oneshot follow. */
 struct sc_control {
     uint64_t finished_blocks;
-    uint32_t aborted;   /* a kernel has seen sc_signals.abort */
-    uint32_t consulted; /* when one last looked, in ticks */
-    uint64_t padding[14];
+    uint32_t aborted;               /* a kernel has seen sc_signals.abort */
+    uint32_t consulted;             /* when one last looked, in ticks */
+    uint32_t tickets[SC_MAX_RANKS]; /* for the tiles of each part: see twoshot.cuh */
+    uint64_t padding[6];
     struct sc_block_state blocks[SC_MAX_BLOCKS];
     struct sc_range ranges[SC_MAX_WINDOWS];
     struct sc_window_entry windows[SC_MAX_WINDOWS];
@@ -120,8 +125,8 @@ struct sc_shape {
     uint64_t scratch_multicast;
     uint64_t scratch_stride;
     uint32_t control_stride;
-    uint32_t lane_half; /* bytes of scratch per block and half */
-    uint32_t rank, ranks;
+    uint32_t inbox_bytes, shelf_bytes; /* of a block's lane: see pipeline.cuh */
+    uint32_t rank, ranks, padding;
 };
 
 /* On each rank: a 32-bit counter per channel, then for each tile two boxes per peer. */
@@ -144,13 +149,18 @@ struct sc_args {
     uint64_t bytes; /* the vector of an all-reduce; otherwise one rank's part */
     uint64_t slice; /* one rank's part; the last parts of an all-reduce may be shorter */
     uint64_t operand;
-    uint64_t share; /* the channels in use; in lanes, the bytes per block, part and step */
-    uint64_t tidy;  /* over channels: this much of each of our parts is contiguous and aligned */
-    uint32_t steps; /* the chunks that pass through lanes; 0 over channels */
-    uint32_t hops;  /* of an all-reduce: 1 if every rank reduces the whole vector */
+    uint64_t own_part; /* what the blocks from number `blocks` on copy to in.base */
+    uint64_t share;    /* the channels in use; in lanes, the bytes per block, part and step */
+    uint64_t tidy; /* this much of each part is in whole, aligned steps; in lanes, all or none */
+    uint32_t by_words; /* and the rest in whole, aligned 32-bit words */
+    uint32_t steps;    /* the chunks that pass through lanes; 0 over channels */
+    uint32_t tile;     /* the bytes that a block of twoshot claims at once; 0 for equal shares */
+    uint32_t blocks;   /* of the lanes' kernels: those that meet peers */
     uint32_t collective, root;
+    uint32_t padding;
     uint32_t announces;   /* the host waits for sc_rank_signals.done */
-    uint32_t use_windows; /* this rank may offer its windows: see windows.cuh */
+    uint32_t offers;      /* of twohop: ranks exchange offers first; see windows.cuh */
+    uint32_t use_windows; /* this rank may offer its windows */
 };
 
 /* For a launch that follows a meeting on the host, and may work for several ranks. */

@@ -5,6 +5,8 @@
 
 #include "primitives.cuh"
 
+constexpr uint32_t loads_at_once = 8; // vectors that a thread of a large kernel has on their way
+
 SC_INLINE uint64_t least(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
@@ -60,16 +62,31 @@ SC_INLINE void store_unit(Address at, uint32_t bytes, Unit unit)
     }
 }
 
-// Sixteen bytes from any address, as the two aligned vectors that hold them. The 15 bytes on either
-// side must belong to the buffer too.
+// The word that starts `shift` bytes, up to 3, into the pair.
+SC_INLINE uint32_t word_at(uint32_t low, uint32_t high, uint32_t shift)
+{
+    return uint32_t((uint64_t(high) << 32 | low) >> shift % 4 * 8);
+}
+
+SC_INLINE Vec vector_at(const uint32_t (&words)[5], uint32_t shift)
+{
+    Vec v;
+    SC_UNROLL
+    for (int i = 0; i < 4; i++) {
+        v.word[i] = word_at(words[i], words[i + 1], shift);
+    }
+    return v;
+}
+
+// Sixteen bytes from any address, as the two aligned vectors that hold them. The higher one must
+// end within the buffer. The lower one starts within its allocation, since those are aligned.
 struct Straddle {
     Vec low, high;
 
-    static SC_INLINE Straddle fetch(Address at, bool once)
+    static SC_INLINE Straddle fetch(Address at)
     {
-        const Address low = at & ~Address(15), high = at == low ? low : low + 16;
-        return once ? Straddle{load_once(low), load_once(high)}
-                    : Straddle{load<Vec>(low), load<Vec>(high)};
+        const Address low = at & ~Address(15);
+        return {load<Vec>(low), load<Vec>(at == low ? low : low + 16)};
     }
 
     SC_INLINE Vec value(Address at) const
@@ -77,7 +94,6 @@ struct Straddle {
         const uint32_t all[8] = {low.word[0],  low.word[1],  low.word[2],  low.word[3],
                                  high.word[0], high.word[1], high.word[2], high.word[3]};
         uint32_t six[6], five[5];
-        Vec v;
         SC_UNROLL
         for (int i = 0; i < 6; i++) {
             six[i] = at & 8 ? all[i + 2] : all[i];
@@ -86,11 +102,7 @@ struct Straddle {
         for (int i = 0; i < 5; i++) {
             five[i] = at & 4 ? six[i + 1] : six[i];
         }
-        SC_UNROLL
-        for (int i = 0; i < 4; i++) {
-            v.word[i] = uint32_t((uint64_t(five[i + 1]) << 32 | five[i]) >> (at % 4 * 8));
-        }
-        return v;
+        return vector_at(five, at % 4);
     }
 };
 
@@ -106,9 +118,11 @@ struct Span {
     uint64_t offset, row, pitch;
 
     static SC_INLINE Span flat(Address at) { return {at, 0, 0, 0}; }
+
+    template <bool Strided>
     static SC_INLINE Span of(const sc_view &view, uint32_t part, uint64_t offset)
     {
-        return {view.base + part * view.part_stride, offset, view.row, view.pitch};
+        return {view.base + part * view.part_stride, offset, Strided ? view.row : 0, view.pitch};
     }
 
     SC_INLINE Address at(uint64_t i) const
@@ -120,74 +134,5 @@ struct Span {
     // A multiple of a power of two, if runs of that many bytes are aligned and stay in one row.
     SC_INLINE uint64_t grain() const { return base | offset | row | pitch; }
 };
-
-// Up to 16 bytes, of any shape.
-SC_OUTLINE Vec load_odd(Span span, uint32_t bytes)
-{
-    Words<uint64_t> v = {};
-    if (span.row % 16 == 0 && span.offset % 16 == 0) {
-        const Address at = span.at(0);
-        const auto low = uint32_t(least(bytes, SC_UNIT));
-        return bit_cast<Vec>(
-            Words<Unit>{{load_unit(at, low), load_unit(at + SC_UNIT, bytes - low)}});
-    }
-    SC_NO_UNROLL
-    for (uint32_t i = 0; i < bytes; i++) {
-        const uint64_t byte = uint64_t(load<uint8_t>(span.at(i))) << (i % 8 * 8);
-        v.word[0] |= i < 8 ? byte : 0;
-        v.word[1] |= i < 8 ? 0 : byte;
-    }
-    return bit_cast<Vec>(v);
-}
-
-SC_OUTLINE void store_odd(Span span, uint32_t bytes, Vec value)
-{
-    const auto v = bit_cast<Words<uint64_t>>(value);
-    if (span.row % 16 == 0 && span.offset % 16 == 0) {
-        const Address at = span.at(0);
-        const auto low = uint32_t(least(bytes, SC_UNIT));
-        store_unit(at, low, bit_cast<Unit>(v.word[0]));
-        return store_unit(at + SC_UNIT, bytes - low, bit_cast<Unit>(v.word[1]));
-    }
-    SC_NO_UNROLL
-    for (uint32_t i = 0; i < bytes; i++) {
-        store(span.at(i), uint8_t((i < 8 ? v.word[0] : v.word[1]) >> (i % 8 * 8)));
-    }
-}
-
-// Sixteen bytes, or the `left` that remain of the buffer, which may be none.
-SC_INLINE Vec load_clipped(Span span, int64_t left)
-{
-    const Address at = span.base + span.offset;
-    const uint32_t bytes = left < 0 ? 0 : uint32_t(least(uint64_t(left), 16));
-    if (span.row || (at | bytes) % 4)
-        return bytes ? load_odd(span, bytes) : Vec{};
-    if (bytes == 16 && at % 16 == 0)
-        return load_once(at);
-    Vec v;
-    SC_UNROLL
-    for (uint32_t i = 0; i < 4; i++) {
-        v.word[i] = 4 * i < bytes ? load<uint32_t>(at + 4 * i) : 0;
-    }
-    return v;
-}
-
-SC_INLINE void store_clipped(Span span, int64_t left, Vec value)
-{
-    const Address at = span.base + span.offset;
-    const uint32_t bytes = left < 0 ? 0 : uint32_t(least(uint64_t(left), 16));
-    if (span.row || (at | bytes) % 4) {
-        if (bytes)
-            store_odd(span, bytes, value);
-    } else if (bytes == 16 && at % 16 == 0) {
-        store_once(at, value);
-    } else {
-        SC_UNROLL
-        for (uint32_t i = 0; i < 4; i++) {
-            if (4 * i < bytes)
-                store(at + 4 * i, value.word[i]);
-        }
-    }
-}
 
 #endif

@@ -11,12 +11,15 @@
 // - Rounds alternate between two boxes, and the phase flips each time a box is reused. Every word
 //   of a box is written and read in every use, so by coherence a reader finds either the value that
 //   it last read, with the other phase, or the new one. No counter can wrap into a stale match.
-// - A peer overwrites round r in round r + 2. That store depends on its having read our round r +
-// 1,
+// - A peer overwrites round r in round r + 2. That store depends on its having read our next round,
 //   which we stored only once our loads of round r had succeeded. For one of those loads to see the
 //   overwrite would be a cycle of dependencies, which the no-thin-air axiom forbids.
 // - A channel's words belong to it whatever the grid, and it counts its own rounds, in device
 //   memory, so graph replays work.
+//
+// A warp runs this code once and almost alone, at about 3 ns an instruction on an H100. So the
+// length of its path counts as much as its trips to memory, and unrolling over more ranks gains
+// nothing.
 #ifndef SC_CHANNEL_CUH
 #define SC_CHANNEL_CUH
 
@@ -27,55 +30,79 @@ struct Parcel {
     Vec vec[Width];
 };
 
-template <int Width>
+// One thread's hold on its channel's counter.
+struct Hold {
+    Address counter;
+    uint32_t index;
+    uint32_t turn; // twice the rounds so far, plus one if another kernel holds the channel
+
+    // The answer takes a trip to L2, so do other loads before Channel::granted.
+    static SC_INLINE Hold request(const sc_args &args, uint32_t index)
+    {
+        const Address counter =
+            args.channels.base + uint64_t(args.team.rank) * args.channels.stride + index * 4;
+        return {counter, index, fetch_add_32(counter, 1)};
+    }
+
+    SC_INLINE void release() const { store_signal(counter, turn); }
+};
+
+// Ranks is the size of the team, or 0 for code that serves any.
+template <int Width, uint32_t Ranks>
 struct Channel {
-    static constexpr uint32_t batch = Width == 1 ? 4 : 3; // parcels that one thread awaits at once
+    static constexpr uint32_t batch = Width == 1 ? 4 : 3; // parcels at once
     static constexpr uint32_t box_bytes = SC_TILE * (16 * Width + 1);
     static_assert(1 + 2 * Width <= 8, "the tag is a byte");
 
     const sc_shape &team;
     const sc_channels &all;
-    uint32_t index;
-    uint32_t turn; // twice the rounds so far, plus one if another kernel holds the channel
+    Hold &hold;
 
-    SC_INLINE Address counter() const
+    SC_INLINE bool granted() const { return sole_holder(team, hold.turn); }
+    SC_INLINE uint32_t others() const { return (Ranks ? Ranks : team.ranks) - 1; }
+
+    // The i-th of the other ranks, in rank order.
+    SC_INLINE uint32_t other(uint32_t i) const { return i + (i >= team.rank); }
+
+    // Calls f(first) for batches of the others, while it returns true.
+    template <class F>
+    SC_INLINE bool each_batch(F f) const
     {
-        return all.base + uint64_t(team.rank) * all.stride + index * 4;
+        SC_NO_UNROLL
+        for (uint32_t first = 0; first < others(); first += batch) {
+            if (!f(first))
+                return false;
+        }
+        return true;
     }
 
-    // The answer takes a trip to L2, so do other loads before `granted`.
-    static SC_INLINE Channel request(const sc_args &args, uint32_t index)
+    // Calls f(i) for each rank that such a batch has.
+    template <class F>
+    SC_INLINE void each_in_batch(uint32_t first, F f) const
     {
-        Channel channel = {args.team, args.channels, index, 0};
-        channel.turn = fetch_add_32(channel.counter(), 1);
-        return channel;
+        SC_UNROLL
+        for (uint32_t i = 0; i < batch; i++) {
+            if (i == 0 || first + i < others())
+                f(i);
+        }
     }
-
-    SC_INLINE bool granted() const { return sole_holder(team, turn); }
-    SC_INLINE void release() const { store_signal(counter(), turn); }
 
     // Memory starts as zeros, so the first use of each box has phase 1.
-    SC_INLINE uint32_t phase() const { return ~turn >> 2 & 1; }
-
-    // This round's first box, within any rank's memory. The others follow at constant distances, so
-    // one address serves a whole batch.
-    SC_INLINE uint32_t boxes() const
-    {
-        return 4 * all.count +
-               (index / SC_TILE * 2 + (turn >> 1 & 1)) * (team.ranks - 1) * box_bytes;
-    }
+    SC_INLINE uint32_t phase() const { return ~hold.turn >> 2 & 1; }
 
     // This channel's place in a box, whose vectors come before its tags.
     struct Slot {
         Address vec, tag;
     };
 
+    // A round's boxes lie at constant distances, so one address serves a whole batch.
     SC_INLINE Slot slot(uint32_t owner, uint32_t box) const
     {
-        const Address memory = all.base + uint64_t(owner) * all.stride;
-        const uint32_t at = boxes() + box * box_bytes;
-        return {memory + (at + index % SC_TILE * 16),
-                memory + (at + Width * SC_TILE * 16 + index % SC_TILE)};
+        const uint32_t round = hold.index / SC_TILE * 2 + (hold.turn >> 1 & 1);
+        const uint32_t at = 4 * all.count + round * others() * box_bytes;
+        const Address memory = all.base + box * box_bytes + uint64_t(owner) * all.stride;
+        return {memory + (at + hold.index % SC_TILE * 16),
+                memory + (at + Width * SC_TILE * 16 + hold.index % SC_TILE)};
     }
 
     struct Sealed {
@@ -95,7 +122,7 @@ struct Channel {
         return {parcel, tag};
     }
 
-    // 1 unless every word shows the phase.
+    // Odd unless every word shows the phase.
     SC_INLINE uint32_t staleness(const Sealed &sealed) const
     {
         uint32_t stale = sealed.tag ^ phase();
@@ -103,7 +130,7 @@ struct Channel {
         for (const Vec &v : sealed.parcel.vec) {
             stale |= (v.word[0] ^ phase()) | (v.word[2] ^ phase());
         }
-        return stale % 2;
+        return stale;
     }
 
     static SC_INLINE Parcel<Width> unseal(Sealed sealed)
@@ -116,9 +143,10 @@ struct Channel {
         return sealed.parcel;
     }
 
-    SC_INLINE void send(uint32_t peer, const Sealed &sealed) const
+    // To the i-th of the others.
+    SC_INLINE void send(uint32_t i, const Sealed &sealed) const
     {
-        const Slot to = slot(peer, team.rank - (team.rank > peer));
+        const Slot to = slot(other(i), team.rank - (i < team.rank));
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
             store_packet(to.vec + w * SC_TILE * 16, bit_cast<Packet>(sealed.parcel.vec[w]));
@@ -130,81 +158,68 @@ struct Channel {
     {
         const Sealed sealed = seal(parcel);
         SC_NO_UNROLL
-        for (uint32_t i = 0; i < team.ranks - 1; i++) {
-            send(peer_at(team, i), sealed);
+        for (uint32_t i = 0; i < others(); i++) {
+            send(i, sealed);
         }
     }
 
-    // Sends each peer parcel_for(peer), loading a batch of them before the first is needed.
-    template <class ParcelFor>
-    SC_INLINE bool send_to_each(ParcelFor parcel_for) const
+    // Sends each peer fetch(peer).value(), with a batch of them on their way at once.
+    template <class Fetch>
+    SC_INLINE bool send_to_each(Fetch fetch) const
     {
-        SC_NO_UNROLL
-        for (uint32_t first = 0; first < team.ranks - 1; first += batch) {
-            Parcel<Width> parcels[batch] = {};
-            SC_UNROLL
-            for (uint32_t i = 0; i < batch; i++) {
-                if (first + i < team.ranks - 1)
-                    parcels[i] = parcel_for(peer_at(team, first + i));
-            }
+        return each_batch([&](uint32_t first) {
+            decltype(fetch(0)) parcels[batch] = {};
+            each_in_batch(first, [&](uint32_t i) { parcels[i] = fetch(other(first + i)); });
             if (!granted())
                 return false;
-            SC_UNROLL
-            for (uint32_t i = 0; i < batch; i++) {
-                if (first + i < team.ranks - 1)
-                    send(peer_at(team, first + i), seal(parcels[i]));
-            }
-        }
-        return true;
+            each_in_batch(first, [&](uint32_t i) { send(first + i, seal(parcels[i].value())); });
+            return true;
+        });
     }
 
-    // The i-th of the other ranks, in rank order.
-    SC_INLINE uint32_t other(uint32_t i) const { return i + (i >= team.rank); }
-
-    // One look at a batch. Returns a bit for each parcel that has not come yet.
-    SC_INLINE uint32_t look(Slot from, uint32_t count, Sealed (&found)[batch]) const
+    // One look at a batch. True if all of it has come.
+    SC_INLINE bool look(uint32_t first, Sealed (&found)[batch]) const
     {
-        uint32_t missing = 0;
+        const Slot from = slot(team.rank, first);
+        uint32_t stale = 0;
         SC_UNROLL
-        for (uint32_t i = 0; i < batch; i++) {
-            found[i] = {}; // or the compiler keeps it in registers for the whole kernel
-            if (i >= count)
-                continue;
+        for (Sealed &sealed : found) {
+            sealed = {}; // or the compiler keeps it in registers for the whole kernel
+        }
+        each_in_batch(first, [&](uint32_t i) {
             found[i].tag = load_tag(from.tag + i * box_bytes);
             SC_UNROLL
             for (int w = 0; w < Width; w++) {
                 found[i].parcel.vec[w] =
                     bit_cast<Vec>(load_packet(from.vec + i * box_bytes + w * SC_TILE * 16));
             }
-        }
-        SC_UNROLL
-        for (uint32_t i = 0; i < batch; i++) {
-            missing |= staleness(found[i]) << i;
-        }
-        return missing & ((1U << count) - 1);
+        });
+        each_in_batch(first, [&](uint32_t i) { stale |= staleness(found[i]); });
+        return stale % 2 == 0;
     }
 
-    // Ends the round: calls take(rank, parcel) for every other rank, in order. False after an
-    // abort.
-    template <class Take>
-    SC_INLINE bool receive(Take take)
+    SC_INLINE uint32_t a_missing_rank(uint32_t first, const Sealed (&found)[batch]) const
     {
-        SC_NO_UNROLL
-        for (uint32_t first = 0; first < team.ranks - 1; first += batch) {
-            const Slot from = slot(team.rank, first);
+        uint32_t missing = 0;
+        each_in_batch(first, [&](uint32_t i) { missing = staleness(found[i]) % 2 ? i : missing; });
+        return other(first + missing);
+    }
+
+    // Ends the round: calls take(i, parcel) for each of the others, in order. False after an abort.
+    template <class Take>
+    SC_INLINE bool receive(Take take) const
+    {
+        const bool complete = each_batch([&](uint32_t first) {
             Sealed found[batch];
             Patience patience;
-            while (const uint32_t missing = look(from, team.ranks - 1 - first, found))
-                if (!patience.lasts(team, other(first + lowest_bit(missing))))
+            while (!look(first, found))
+                if (!patience.lasts(team, [&] { return a_missing_rank(first, found); }))
                     return false;
-            SC_UNROLL
-            for (uint32_t i = 0; i < batch; i++) {
-                if (first + i < team.ranks - 1)
-                    take(other(first + i), unseal(found[i]));
-            }
-        }
-        turn += 2;
-        return true;
+            each_in_batch(first, [&](uint32_t i) { take(first + i, unseal(found[i])); });
+            return true;
+        });
+        hold.turn += 2;
+        return complete;
     }
 };
 

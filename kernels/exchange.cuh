@@ -2,66 +2,81 @@
 //
 // A reducing round sends each peer its part, and combines what arrives: that is reduce-scatter. A
 // spreading round sends one part to all: that is all-gather. All-reduce is one after the other, or,
-// with args.hops of 1, a single reducing round in which the part is the whole vector.
+// if its buffers have no part_stride, a single reducing round in which the part is the whole
+// vector.
 //
 // A thread reads its place in every part before it writes there, so in-place calls are safe.
 #ifndef SC_EXCHANGE_CUH
 #define SC_EXCHANGE_CUH
 
-#include "access.cuh"
 #include "channel.cuh"
-#include "reducers.cuh"
+#include "direct.cuh"
+#include "ragged.cuh"
 
 // A warp's parcels are contiguous: its first vectors, then its second ones.
-constexpr uint32_t warp_bytes = 32 * 16;
+constexpr uint32_t warp_bytes = SC_WARP * 16;
 
-// One thread's place in each part, for one step. A Tidy one is whole and aligned in all of them.
-template <class R, int Width, bool Tidy>
+// One thread's place in each part, for one step. `By` is from ragged.cuh.
+template <class R, int Width, class By>
 struct Place {
     const sc_args &args;
     uint64_t offset;
 
-    // Bytes from vector w of the place to the end of the part.
-    SC_INLINE int64_t left(uint32_t part, int w) const
+    // Bytes from the place to `end` of its part, as far as one step can tell them apart.
+    SC_INLINE int left(int64_t end) const
     {
-        const uint64_t end = R::reduces && args.hops == 2
-                                 ? bytes_within(args.bytes, part * args.slice, args.slice)
-                                 : args.bytes;
-        return int64_t(end - offset) - w * warp_bytes;
+        const int64_t bytes = end - int64_t(offset);
+        return bytes < -16 ? -16 : bytes > 4096 ? 4096 : int(bytes);
     }
 
     SC_INLINE Span span(const sc_view &view, uint32_t part, int w) const
     {
-        return {view.base + part * view.part_stride, offset + w * warp_bytes,
-                R::reduces || Tidy ? 0 : view.row, view.pitch};
+        return Span::of < By::strided && !R::reduces > (view, part, offset + w * warp_bytes);
     }
 
-    SC_INLINE Parcel<Width> read(uint32_t part) const
+    struct Coming {
+        By vec[Width];
+
+        SC_INLINE Parcel<Width> value() const
+        {
+            Parcel<Width> parcel;
+            SC_UNROLL
+            for (int w = 0; w < Width; w++) {
+                parcel.vec[w] = vec[w].value();
+            }
+            return parcel;
+        }
+    };
+
+    // What lies past the end of a part is never stored, so it may as well come from the next.
+    SC_INLINE Coming read(uint32_t part) const
     {
-        Parcel<Width> parcel;
+        const uint64_t all = args.collective == SC_REDUCE_SCATTER ? args.team.ranks : 1;
+        const int readable = left(int64_t(all * args.bytes - part * args.in.part_stride));
+        Coming coming;
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
-            parcel.vec[w] = Tidy ? load_once(span(args.in, part, 0).at(0) + w * warp_bytes)
-                                 : load_clipped(span(args.in, part, w), left(part, w));
+            coming.vec[w] = By::fetch(span(args.in, part, w), readable - w * int(warp_bytes));
         }
-        return parcel;
+        return coming;
     }
 
     SC_INLINE void write(uint32_t part, const Parcel<Width> &parcel) const
     {
+        const int writable = left(
+            int64_t(R::reduces ? bytes_within(args.bytes, part * args.out.part_stride, args.slice)
+                               : args.bytes));
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
-            if (Tidy)
-                store_once(span(args.out, part, 0).at(0) + w * warp_bytes, parcel.vec[w]);
-            else
-                store_clipped(span(args.out, part, w), left(part, w), parcel.vec[w]);
+            By::put(span(args.out, part, w), writable - w * int(warp_bytes), parcel.vec[w]);
         }
     }
 };
 
 // Turns `own` into the result.
-template <class R, int Width>
-SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width> &channel, Parcel<Width> &own)
+template <class R, int Width, uint32_t Ranks>
+SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width, Ranks> channel,
+                               Parcel<Width> &own)
 {
     const R reducer = make_reducer<R>(args.operand);
     Accumulator<R, Vec> total[Width];
@@ -75,12 +90,12 @@ SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width> &channel, Par
     for (auto &t : total) {
         t.start(reducer);
     }
-    const bool complete = channel.receive([&](uint32_t rank, const Parcel<Width> &parcel) {
-        if (rank == args.team.rank + 1)
+    const bool complete = channel.receive([&](uint32_t i, const Parcel<Width> &parcel) {
+        if (i == args.team.rank)
             add(own);
         add(parcel);
     });
-    if (args.team.rank + 1 == args.team.ranks)
+    if (args.team.rank == channel.others())
         add(own);
     SC_UNROLL
     for (int w = 0; w < Width; w++) {
@@ -89,19 +104,20 @@ SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width> &channel, Par
     return complete;
 }
 
-// With Split false, an all-reduce has one hop.
-template <bool Split, class R, int Width, bool Tidy>
-SC_INLINE bool exchange_step(Channel<Width> &channel, Place<R, Width, Tidy> place)
+// With Split false, an all-reduce always has one hop.
+template <bool Split, class R, int Width, uint32_t Ranks, class By>
+SC_INLINE bool exchange_step(Channel<Width, Ranks> channel, Place<R, Width, By> place)
 {
     const sc_args &args = place.args;
     const uint32_t rank = args.team.rank;
-    const bool scatters = R::reduces && (args.collective == SC_REDUCE_SCATTER || args.hops == 2);
-    const bool spreads = !R::reduces || (Split && args.hops == 2);
+    const bool scatters = R::reduces && args.in.part_stride != 0;
+    const bool spreads = !R::reduces || (Split && args.out.part_stride != 0);
     const bool wanted = R::reduces || args.collective == SC_ALLGATHER || rank == args.root;
-    Parcel<Width> own = place.read(rank);
-    if (scatters ? !channel.send_to_each([&](uint32_t peer) { return place.read(peer); })
-                 : !channel.granted())
+    const auto read = [&](uint32_t part) { return place.read(part); };
+    const auto coming = read(R::reduces ? rank : 0);
+    if (scatters ? !channel.send_to_each(read) : !channel.granted())
         return false;
+    Parcel<Width> own = coming.value();
     if constexpr (R::reduces) {
         if (!scatters)
             channel.send_to_all(own);
@@ -111,12 +127,49 @@ SC_INLINE bool exchange_step(Channel<Width> &channel, Place<R, Width, Tidy> plac
     if (spreads)
         channel.send_to_all(own);
     if (wanted)
-        place.write(rank, own);
-    return !spreads || channel.receive([&](uint32_t peer, const Parcel<Width> &parcel) {
+        place.write(R::reduces && !Split ? 0 : rank, own);
+    return !spreads || channel.receive([&](uint32_t i, const Parcel<Width> &parcel) {
         if (wanted)
-            place.write(peer, parcel);
+            place.write(channel.other(i), parcel);
     });
 }
+
+// One thread's way through the call.
+template <bool Split, class R, int Width>
+struct Walk {
+    const sc_args &args;
+    Hold hold;
+    uint64_t offset; // of the warp's next step
+
+    // Takes the steps that start before `end`. False after an abort.
+    template <uint32_t Ranks, class By>
+    SC_INLINE bool until(uint64_t end)
+    {
+        const Channel<Width, Ranks> channel = {args.team, args.channels, hold};
+        SC_NO_UNROLL
+        for (; offset < end; offset += uint32_t(args.share) * 16 * Width) {
+            const Place<R, Width, By> place = {args, offset + hold.index % SC_WARP * 16};
+            if (!exchange_step<Split>(channel, place))
+                return false;
+        }
+        return true;
+    }
+
+    template <uint32_t Ranks>
+    SC_INLINE bool while_aligned()
+    {
+        return until<Ranks, ByVectors>(args.tidy) &&
+               (!args.by_words || until<Ranks, ByWords>(args.slice));
+    }
+
+    // A pair of ranks needs no loops, which saves a tenth of a small call.
+    SC_INLINE bool finish()
+    {
+        const bool alive =
+            R::common && args.team.ranks == 2 ? while_aligned<2>() : while_aligned<0>();
+        return alive && (SC_LIKELY(offset >= args.slice) || until<0, ByBytes>(args.slice));
+    }
+};
 
 // The first args.share threads of the grid take a channel each. False after an abort.
 template <bool Split, class R, int Width>
@@ -125,33 +178,20 @@ SC_INLINE bool exchange(const sc_args &args)
     const uint32_t index = block_index() * thread_count() + thread_index();
     if (index >= args.share)
         return true;
-    auto channel = Channel<Width>::request(args, index);
-    const uint32_t stride = uint32_t(args.share) * 16 * Width;
-    const uint32_t lane = index % 32 * 16;
-    uint64_t offset = index / 32 * warp_bytes * Width;
-    // A whole warp stays in one loop, so no lane waits for one that is held back in the other.
-    SC_NO_UNROLL
-    for (; offset + Width * warp_bytes <= args.tidy; offset += stride) {
-        if (!exchange_step<Split>(channel, Place<R, Width, true>{args, offset + lane}))
-            return false;
-    }
-    SC_NO_UNROLL
-    for (; offset < args.slice; offset += stride) {
-        if (!exchange_step<Split>(channel, Place<R, Width, false>{args, offset + lane}))
-            return false;
-    }
-    channel.release();
+    Walk<Split, R, Width> walk = {args, Hold::request(args, index),
+                                  index / SC_WARP * warp_bytes * Width};
+    if (!walk.finish())
+        return false;
+    walk.hold.release();
     return true;
 }
 
+// Only twohop is for sizes at which windows can be faster.
 template <bool Split, class R, int Width>
 SC_INLINE void run_exchange(const sc_args &args)
 {
-    await_stream();
-    const bool complete = exchange<Split, R, Width>(args);
-    block_sync(); // one thread's call may count for its whole block
-    admit_next_kernel();
-    announce_done(args, complete);
+    run_direct_or<ByPeerMemory<R>>(args, block_count(), Split && args.offers, 1,
+                                   [&] { return exchange<Split, R, Width>(args); });
 }
 
 #endif

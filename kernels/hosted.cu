@@ -1,6 +1,5 @@
 // twoshot for ranks that have met on the host. The kernel never waits, so one launch can work for
 // all the ranks of a GPU.
-#include "meet.cuh"
 #include "twoshot.cuh"
 
 template <class R>
@@ -9,8 +8,9 @@ SC_INLINE void hosted(const sc_hosted_args &args)
     const uint32_t parts = args.part_count;
     await_stream();
     twoshot<R>(args.call, args.in, args.out, args.parts[block_index() % parts],
-               Crew::of_blocks(block_index() / parts, block_count() / parts));
-    announce_done(args.call, true);
+               block_index() / parts, block_count() / parts);
+    block_sync();
+    announce_done(args.call);
 }
 
 #define SC_HOSTED(name, Reducer)                                                                   \

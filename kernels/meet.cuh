@@ -43,10 +43,12 @@ struct Patience {
     uint32_t spins = 0;
     uint32_t since = 0; // in ticks of SC_TICK_NS; 0 until the wait is long
 
-    SC_INLINE bool lasts(const sc_shape &team, uint32_t missing)
+    // missing() is a rank that the loop waits for.
+    template <class Missing>
+    SC_INLINE bool lasts(const sc_shape &team, Missing missing)
     {
         relax();
-        if (++spins % 256)
+        if (SC_LIKELY(++spins % 256))
             return true;
         const Address control = control_of(team, team.rank);
         const Address aborted = control + offsetof(sc_control, aborted);
@@ -54,7 +56,7 @@ struct Patience {
         const uint32_t now = uint32_t(clock_ns() / SC_TICK_NS) | 1;
         since = since ? since : now;
         if (now != since && load_signal(consulted) != now && exchange_32(consulted, now) != now &&
-            team_has_ended(team, missing, now - since))
+            team_has_ended(team, missing(), now - since))
             store_signal(aborted, 1);
         return load_signal(aborted) == 0;
     }
@@ -78,7 +80,7 @@ struct Patience {
 SC_INLINE bool sole_holder(const sc_shape &team, uint64_t found)
 {
     const Address aborted = control_of(team, team.rank) + offsetof(sc_control, aborted);
-    if (found % 2 == 0)
+    if (SC_LIKELY(found % 2 == 0))
         return true;
     if (exchange_32(aborted, 1) == 0)
         store_signal(team.signals + offsetof(sc_signals, abort),
@@ -103,61 +105,74 @@ SC_INLINE Unit packet_data(Packet packet)
     return {{uint32_t(packet.low), uint32_t(packet.high)}};
 }
 
-// A block's hold on its barrier counter. The counter lives in device memory and kernels
-// advance it, so a graph replay gets fresh epochs.
+// A block's hold on its barrier counter. The counter lives in device memory and kernels advance it,
+// so a graph replay gets fresh epochs. The hold lives in shared memory, to save registers.
 struct Turn {
-    Address counter;
-    uint64_t first; // the last epoch of the call before
-    uint64_t epoch; // the last epoch used
+    uint64_t found; // in the counter
+
+    static SC_INLINE Address counter(const sc_shape &team)
+    {
+        return state_of(team, team.rank) + SC_STATE(turn);
+    }
 
     // Asks for the counter. The answer takes a trip to L2, so do other loads before `granted`.
-    static SC_INLINE Turn request(const sc_shape &team)
+    static SC_INLINE uint64_t request(const sc_shape &team)
     {
-        const Address counter = state_of(team, team.rank) + SC_STATE(turn);
-        return {counter, thread_index() == 0 ? fetch_add(counter, 1) : 0, 0};
+        // After an abort, epochs no longer match calls, and a peer could take an offer for another.
+        const Address aborted = control_of(team, team.rank) + offsetof(sc_control, aborted);
+        return thread_index() == 0 ? fetch_add(counter(team), 1) | load_signal(aborted) : 0;
     }
 
     // False, after aborting the team, if another kernel of this communicator holds the counter.
-    SC_INLINE bool granted(const sc_shape &team)
+    static SC_INLINE bool granted(const sc_shape &team, uint64_t answer)
     {
-        Turn &shared = block_shared<Turn>();
         if (thread_index() == 0)
-            shared.first = first;
+            block_shared<Turn>().found = answer;
         block_sync();
-        const uint64_t seen = shared.first;
-        epoch = first = seen / 2;
-        return sole_holder(team, seen);
+        return sole_holder(team, block_shared<Turn>().found);
     }
 
-    SC_INLINE void release() const
+    // Of the call's barrier with this number, from 1. Number 0 is the last of the call before.
+    static SC_INLINE uint64_t epoch(uint32_t number)
+    {
+        return block_shared<Turn>().found / 2 + number;
+    }
+
+    static SC_INLINE void release(const sc_shape &team, uint32_t barriers)
     {
         if (thread_index() == 0)
-            fetch_add(counter, 2 * (epoch - first) - 1);
+            fetch_add(counter(team), 2 * uint64_t(barriers) - 1);
     }
 };
 
-// Advances the turn. False if the team was aborted.
-SC_INLINE bool barrier(const sc_shape &team, Turn &turn)
+// The first half of the call's barrier with this number. The block's first warp then waits for the
+// peers, while the others are free. The second half is block_all of the result, which is false if
+// the team was aborted.
+SC_INLINE bool arrive(const sc_shape &team, uint32_t number, bool others_work)
 {
-    const uint64_t epoch = ++turn.epoch;
     bool arrived = true;
     block_sync();
     if (thread_index() < team.ranks - 1) {
-        const uint32_t peer = peer_at(team, thread_index());
+        const uint64_t epoch = Turn::epoch(number);
+        const uint32_t peer = peer_at(team, here(thread_index()));
         store_release(state_of(team, peer) + SC_STATE(arrived) + team.rank * sizeof epoch, epoch);
         const Address flag = state_of(team, team.rank) + SC_STATE(arrived) + peer * sizeof epoch;
-        for (Patience patience; arrived && load_acquire(flag) < epoch;)
-            arrived = patience.lasts(team, peer);
+        // An acquire empties L1, so while other warps work, only the last look is one.
+        for (Patience patience;
+             arrived && (others_work ? load_flag(flag) : load_acquire(flag)) < epoch;)
+            arrived = patience.lasts(team, [=] { return peer; });
+        if (others_work)
+            arrived = load_acquire(flag) >= epoch;
     }
-    return block_all(arrived);
+    return arrived;
 }
 
-// Tells a waiting host that the call is complete, if it is for every thread. Each block releases
+// Tells a waiting host that the call is complete. It must follow a block_sync. Each block releases
 // its writes to a counter on this GPU; the last one acquires them all, and releases them to the
 // host.
-SC_INLINE void announce_done(const sc_args &args, bool complete)
+SC_INLINE void announce_done(const sc_args &args)
 {
-    if (!args.announces || !block_all(complete) || thread_index() != 0)
+    if (!args.announces || thread_index() != 0)
         return;
     if (block_count() > 1) {
         const Address finished =

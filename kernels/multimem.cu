@@ -34,8 +34,8 @@ SC_INLINE void stream_vectors(Crew crew, uint64_t bytes, Load load_at, Store sto
     }
 }
 
-// A lane holds every rank's piece twice: as given, and as a result.
-template <class R>
+// An inbox holds this rank's piece of every part, and a shelf every rank's result.
+template <class R, bool Tidy>
 struct Multimem {
     static constexpr bool reduces = R::reduces;
     static constexpr bool multicast = true;
@@ -48,10 +48,10 @@ struct Multimem {
             fence_alias();
     }
 
-    static SC_INLINE bool meet(const sc_shape &team, Turn &turn)
+    static SC_INLINE bool arrive(const sc_shape &team, uint32_t number, bool others_work)
     {
         change_proxy();
-        return barrier(team, turn);
+        return ::arrive(team, number, others_work);
     }
 
     // A multicast source of a reduction, or a local one of a gather.
@@ -73,7 +73,7 @@ struct Multimem {
     }
 
     static SC_INLINE void direct(const sc_args &args, const Buffers &buffers, Agreement agreement,
-                                 Crew crew)
+                                 uint32_t blocks)
     {
         const uint32_t rank = args.team.rank;
         const uint64_t offset = rank * args.slice;
@@ -88,9 +88,9 @@ struct Multimem {
             bytes = args.collective == SC_ALLREDUCE ? bytes_within(args.bytes, offset, args.slice)
                                                     : args.bytes;
             bytes -= bytes % 16;
-            transfer(args, crew, to, from, bytes);
+            transfer(args, Crew::of_blocks(block_index(), blocks), to, from, bytes);
         }
-        twoshot<R>(args, buffers.of[INPUT], buffers.of[OUTPUT], rank, crew, bytes);
+        twoshot<R>(args, buffers.of[INPUT], buffers.of[OUTPUT], rank, block_index(), blocks, bytes);
     }
 
     static SC_INLINE uint64_t padded(uint64_t bytes) { return (bytes + 15) / 16 * 16; }
@@ -101,22 +101,24 @@ struct Multimem {
         const uint32_t rank = args.team.rank;
         const Address own = lane.of(rank);
         if constexpr (reduces) {
-            uint32_t part;
-            const Crew crew = Crew::split(args.team.ranks, part);
-            copy<SOURCE_PASSES>(crew, own + lane.writable(part), piece.input(part),
-                                piece.bytes(part));
+            copy_all<TO_SCRATCH, Tidy>(args.team.ranks, args.share, 0,
+                                       [&](uint32_t part) -> Transfer {
+                                           return {Span::flat(own + lane.inbox_to_write(part)),
+                                                   piece.in<true>(part), piece.bytes(part), 0};
+                                       });
         } else {
-            const Span in = Span::of(args.in, 0, piece.offset);
-            const uint64_t bytes = piece.bytes(rank);
+            const Span in = piece.in<false>(0);
+            const uint32_t bytes = piece.bytes(rank);
             Address from = in.at(0);
             if (in.row || (from | bytes) % 16) {
-                from = own + lane.writable(rank);
-                copy(Crew::block(), Span::flat(from), in, bytes);
+                from = own + lane.inbox_to_write(rank);
+                copy_all<TO_SCRATCH, Tidy>(1, bytes, 0, [&](uint32_t) -> Transfer {
+                    return {Span::flat(from), in, bytes, 0};
+                });
                 block_sync();
             }
-            transfer(args, Crew::block(),
-                     args.team.scratch_multicast + lane.writable(args.team.ranks + rank), from,
-                     padded(bytes));
+            transfer(args, Crew::block(), args.team.scratch_multicast + lane.shelf_to_write(rank),
+                     from, padded(bytes));
         }
     }
 
@@ -126,26 +128,26 @@ struct Multimem {
         const uint32_t rank = args.team.rank;
         const bool all = args.collective == SC_ALLREDUCE;
         const Address lanes = args.team.scratch_multicast;
-        const Address result =
-            (all ? lanes : lane.of(rank)) + lane.writable(args.team.ranks + rank);
-        transfer(args, Crew::block(), result, lanes + lane.readable(rank),
+        const Address result = (all ? lanes : lane.of(rank)) + lane.shelf_to_write(rank);
+        transfer(args, Crew::block(), result, lanes + lane.inbox_to_read(rank),
                  padded(piece.bytes(rank)));
         if (!all) {
             block_sync();
-            copy<SINK_PASSES>(Crew::block(), piece.output(rank), result, piece.bytes(rank));
+            copy_all<FROM_SCRATCH, Tidy>(1, args.share, 0, [&](uint32_t) -> Transfer {
+                return {piece.out<true>(rank), Span::flat(result), piece.bytes(rank), 0};
+            });
         }
     }
 
-    static SC_INLINE void take(Piece piece, Lane lane)
+    static SC_INLINE void take(Piece piece, Lane lane, uint32_t first_warp)
     {
         const sc_args &args = piece.args;
-        uint32_t part;
-        const Crew crew = Crew::split(args.team.ranks, part);
-        const Span out =
-            reduces ? Span::flat(piece.output(part)) : Span::of(args.out, part, piece.offset);
-        copy<SINK_PASSES>(
-            crew, out, Span::flat(lane.of(args.team.rank) + lane.readable(args.team.ranks + part)),
-            piece.bytes(part));
+        copy_all<FROM_SCRATCH, Tidy>(
+            args.team.ranks, args.share, first_warp, [&](uint32_t part) -> Transfer {
+                return {piece.out<reduces>(part),
+                        Span::flat(lane.of(args.team.rank) + lane.shelf_to_read(part)),
+                        piece.bytes(part), 0};
+            });
     }
 };
 

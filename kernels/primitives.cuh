@@ -16,7 +16,7 @@
 #define SC_UNROLL _Pragma("unroll")
 #define SC_NO_UNROLL _Pragma("unroll 1")
 
-// Two blocks per SM: the host counts on that when it sizes grids.
+// Two of the largest blocks fit on an SM: the host counts on that when it sizes grids.
 #define SC_KERNEL(name, Args)                                                                      \
     extern "C" __global__ void __launch_bounds__(SC_MAX_THREADS, 2)                                \
         name(const __grid_constant__ Args args)
@@ -67,9 +67,18 @@ SC_INLINE void shared_min(uint32_t &word, uint32_t value)
     atomicMin(&word, value);
 }
 
-SC_INLINE uint32_t lowest_bit(uint32_t bits)
+// The value, computed at this very place. The compiler otherwise lifts arithmetic out of loops, or
+// repeats it for each conditional access, until the registers spill.
+SC_INLINE uint32_t here(uint32_t value)
 {
-    return __ffs(int(bits)) - 1;
+    asm volatile("" : "+r"(value));
+    return value;
+}
+
+SC_INLINE uint64_t here(uint64_t value)
+{
+    asm volatile("" : "+l"(value));
+    return value;
 }
 
 // Called on each turn of a spin loop.
@@ -121,15 +130,34 @@ SC_INLINE void store(Address at, T value)
 }
 
 // For data that passes once, and should leave the cache before scratch does.
+template <class T>
+SC_INLINE T load_once(Address at)
+{
+    return __ldcs(global_at<const T>(at));
+}
+
+template <>
 SC_INLINE Vec load_once(Address at)
 {
-    const uint4 v = __ldcs(global_at<const uint4>(at));
+    const auto v = load_once<uint4>(at);
     return {{v.x, v.y, v.z, v.w}};
+}
+
+template <class T>
+SC_INLINE void store_once(Address at, T value)
+{
+    __stcs(global_at<T>(at), value);
 }
 
 SC_INLINE void store_once(Address at, Vec v)
 {
     __stcs(global_at<uint4>(at), make_uint4(v.word[0], v.word[1], v.word[2], v.word[3]));
+}
+
+// Brings a 128-byte line into L2.
+SC_INLINE void prefetch_line(Address at)
+{
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
 }
 
 // Gives up the contents of a 128-byte line, so that L2 need not write it back. It counts as a
@@ -165,6 +193,13 @@ SC_INLINE uint32_t load_signal(Address at)
 SC_INLINE void store_signal(Address at, uint32_t value)
 {
     asm volatile("st.relaxed.sys.global.u32 [%0], %1;" ::"l"(at), "r"(value) : "memory");
+}
+
+SC_INLINE uint64_t load_flag(Address at)
+{
+    uint64_t value;
+    asm volatile("ld.relaxed.sys.global.u64 %0, [%1];" : "=l"(value) : "l"(at) : "memory");
+    return value;
 }
 
 SC_INLINE uint64_t load_acquire(Address at)
@@ -220,6 +255,12 @@ SC_INLINE uint64_t fetch_add_ordered(Address at, uint64_t value)
                  : "l"(at)
                  : "memory");
     return value;
+}
+
+// Counts from 0 to `count` - 1, and then from 0 again.
+SC_INLINE uint32_t draw_ticket(Address at, uint32_t count)
+{
+    return atomicInc(global_at<uint32_t>(at), count - 1);
 }
 
 SC_INLINE uint32_t exchange_32(Address at, uint32_t value)

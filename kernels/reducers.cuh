@@ -17,6 +17,7 @@ struct Lanes {
     using Word = std::conditional_t<sizeof(T) == 8, uint64_t, uint32_t>;
     using Total = Word;
     static constexpr bool reduces = true;
+    static constexpr bool common = false; // worth more code
     static constexpr int lanes = sizeof(Word) / sizeof(T);
     static constexpr int bits = 8 * sizeof(T);
     static constexpr Word ones = ~Word(0) / T(~T(0)); // 1 in each lane
@@ -43,7 +44,7 @@ struct Lanes {
 
 // Gathers: there is only ever one source.
 struct Copy : Lanes<uint8_t> {
-    static constexpr bool reduces = false;
+    static constexpr bool reduces = false, common = true;
     SC_INLINE Word add(Word, Word w) const { return w; }
 };
 
@@ -144,6 +145,7 @@ struct FloatArithmetic : Lanes<typename F::Bits> {
     using Word = typename Lanes<typename F::Bits>::Word;
     using Real = typename F::Real;
     using Multimem = F;
+    static constexpr bool common = !Multiply;
     struct Total {
         Real lane[FloatArithmetic::lanes];
     };

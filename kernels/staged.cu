@@ -5,21 +5,14 @@
 // Take: pull each peer's result. Between GPUs that is the same traffic as twoshot. A call of k
 // chunks costs k barriers, and an all-reduce one more.
 #include "pipeline.cuh"
+#include "ragged.cuh"
 
 namespace
 {
 
-template <class R>
-struct Staged {
+template <class R, bool Tidy>
+struct Staged : ByPeerMemory<R> {
     static constexpr bool reduces = R::reduces;
-    static constexpr bool multicast = false;
-
-    static SC_INLINE bool meet(const sc_shape &team, Turn &turn) { return barrier(team, turn); }
-
-    static SC_INLINE void direct(const sc_args &args, const Buffers &buffers, Agreement, Crew crew)
-    {
-        twoshot<R>(args, buffers.of[INPUT], buffers.of[OUTPUT], args.team.rank, crew);
-    }
 
     static SC_INLINE bool gathers_here(const sc_args &args)
     {
@@ -29,80 +22,149 @@ struct Staged {
     // Our own result goes to the output as it is made, unless that would take narrow stores.
     static SC_INLINE bool takes_own(const sc_args &args)
     {
-        if constexpr (reduces)
+        if constexpr (Tidy)
+            return false;
+        else if constexpr (reduces)
             return args.out.base % 16 != 0;
         else
-            return (Span::of(args.out, args.team.rank, 0).at(0) % 16 | args.in.row |
+            return ((args.out.base + args.team.rank * args.out.part_stride) % 16 | args.in.row |
                     args.out.row) != 0;
     }
 
     static SC_INLINE void give(Piece piece, Lane lane)
     {
         const sc_args &args = piece.args;
-        const uint32_t rank = args.team.rank;
         if constexpr (reduces) {
-            uint32_t which;
-            const Crew crew = Crew::split(args.team.ranks - 1, which);
-            const uint32_t peer = peer_at(args.team, which);
-            copy<SOURCE_PASSES>(crew, lane.of(peer) + lane.writable(rank), piece.input(peer),
-                                piece.bytes(peer));
+            copy_all<TO_SCRATCH, Tidy>(
+                args.team.ranks - 1, args.share, 0, [&](uint32_t i) -> Transfer {
+                    const uint32_t peer = peer_at(args.team, i);
+                    return {Span::flat(lane.of(peer) + lane.inbox_to_write(args.team.rank)),
+                            piece.in<true>(peer), piece.bytes(peer), 0};
+                });
         } else {
-            const Span in = Span::of(args.in, 0, piece.offset);
-            const Address slot = lane.of(rank) + lane.writable(0);
-            if (in.row)
-                return copy_rows(Crew::block(), Span::flat(slot), in, piece.bytes(rank));
-            const Address out = args.out.base + rank * args.out.part_stride + piece.offset;
-            const bool both = gathers_here(args) && !takes_own(args) && out != in.at(0);
-            combine<SOURCE_PASSES>(R{}, Crew::block(), one_end(in.at(0)),
-                                   ends(1 + both, [=](uint32_t i) { return i ? out : slot; }),
-                                   piece.bytes(rank));
+            show(piece, lane);
+        }
+    }
+
+    // A gather's input is small beside its output, but without the prefetch each step waits for it.
+    static SC_INLINE void show(Piece piece, Lane lane)
+    {
+        const sc_args &args = piece.args;
+        const uint32_t rank = args.team.rank;
+        const Piece next = {args, piece.offset + args.blocks * args.share};
+        const uint32_t ahead = args.in.row || args.own_part ? 0 : next.bytes(rank);
+        SC_NO_UNROLL
+        for (uint32_t at = here(thread_index()) * SC_LINE; at < ahead;
+             at += thread_count() * SC_LINE)
+            prefetch_line(args.in.base + next.offset + at);
+        const Span in = piece.in<false>(0),
+                   shelf = Span::flat(lane.of(rank) + lane.shelf_to_write(0));
+        const Address out = args.out.base + rank * args.out.part_stride + piece.offset;
+        const bool keeps = gathers_here(args) && !takes_own(args) && out != in.base + in.offset;
+        Transfer transfer = {shelf, in, piece.bytes(rank), keeps ? out : 0};
+        if (args.collective == SC_GATHER && rank == args.root && !takes_own(args))
+            transfer = {Span::flat(out), in, keeps ? piece.bytes(rank) : 0, 0};
+        copy_all<TO_SCRATCH, Tidy>(1, args.share, 0, [&](uint32_t) { return transfer; });
+    }
+
+    // Slots are whole lines, so only user memory needs clipping. `By` is from ragged.cuh.
+    template <class By, uint32_t Batch>
+    static SC_INLINE void reduce_by(Piece piece, Lane lane)
+    {
+        constexpr int depth = loads_at_once / Batch;
+        constexpr bool like_slots = std::is_same_v<By, ByVectors>;
+        const sc_args &args = piece.args;
+        const uint32_t rank = args.team.rank, step = thread_count() * 16, bytes = piece.bytes(rank);
+        const Address inbox = lane.of(rank) + lane.inbox_to_read(0);
+        const Address shelf = lane.of(rank) + lane.shelf_to_write(0);
+        const Address in = piece.in<true>(rank).at(0), out = piece.out<true>(rank).at(0);
+        const bool all = args.collective == SC_ALLREDUCE, keeps = !all || !takes_own(args);
+        SC_NO_UNROLL
+        for (uint32_t at = here(thread_index()) * 16; at < bytes; at += depth * step) {
+            const auto left = [=](int d) { return int(bytes - at - d * step); };
+            By own[depth] = {};
+            Vec result[depth];
+            SC_UNROLL
+            for (int d = 0; d < depth && !like_slots; d++) {
+                own[d] = left(d) > 0 ? By::fetch(Span::flat(in + at + d * step), left(d)) : By{};
+            }
+            fold<Batch>(
+                make_reducer<R>(args.operand), Batch == 2 ? 2 : args.team.ranks,
+                [&](uint32_t s) {
+                    return (s == rank ? in : inbox + s * uint32_t(args.share)) + at;
+                },
+                [&](Address from, uint32_t s, int d) {
+                    const bool wanted = left(d) > 0 && (like_slots || s != rank);
+                    return wanted ? load_once<Vec>(from + d * step) : Vec{};
+                },
+                [&](uint32_t s, int d, Vec given) {
+                    return s == rank && !like_slots ? own[d].value() : given;
+                },
+                result);
+            SC_UNROLL
+            for (int d = 0; d < depth; d++) {
+                if (left(d) > 0 && all)
+                    store(shelf + at + d * step, result[d]);
+                if (left(d) > 0 && keeps)
+                    By::put(Span::flat(out + at + d * step), left(d), result[d]);
+            }
         }
     }
 
     static SC_INLINE void reduce(Piece piece, Lane lane)
     {
         const sc_args &args = piece.args;
-        const uint32_t rank = args.team.rank;
-        const bool all = args.collective == SC_ALLREDUCE;
-        const Address own = piece.input(rank), out = piece.output(rank);
-        const Address given = lane.of(rank) + lane.readable(0);
-        const Address first = all ? lane.of(rank) + lane.writable(rank) : out;
-        const auto share = uint32_t(args.share);
-        combine<SOURCE_PASSES>(
-            make_reducer<R>(args.operand), Crew::block(),
-            ends(args.team.ranks, [=](uint32_t i) { return i == rank ? own : given + i * share; }),
-            ends(1 + (all && !takes_own(args)), [=](uint32_t i) { return i ? out : first; }),
-            piece.bytes(rank));
-        // Only this block reads what it was given. Our own slot holds a result that peers are
-        // taking.
+        const uint32_t rank = args.team.rank, share = uint32_t(args.share);
+        const auto grain =
+            uint32_t(piece.in<true>(rank).grain() | args.out.base | piece.bytes(rank));
+        if (Tidy && args.team.ranks == 2)
+            reduce_by<ByVectors, 2>(piece, lane);
+        else if (Tidy || grain % 16 == 0)
+            reduce_by<ByVectors, 4>(piece, lane);
+        else if (grain % 4 == 0)
+            reduce_by<ByWords, 4>(piece, lane);
+        else
+            reduce_by<ByBytes, 4>(piece, lane);
+        // Only this block reads its inbox.
         block_sync();
-        for (uint32_t at = thread_index() * 128; at < share * (args.team.ranks - 1);
-             at += thread_count() * 128)
-            discard_line(given + at + (at < share * rank ? 0 : share));
+        const Address inbox = lane.of(rank) + lane.inbox_to_read(0);
+        for (uint32_t at = here(thread_index()) * SC_LINE; at < share * (args.team.ranks - 1);
+             at += thread_count() * SC_LINE)
+            discard_line(inbox + at + (at < share * rank ? 0 : share));
     }
 
-    static SC_INLINE void take(Piece piece, Lane lane)
+    static SC_INLINE void take(Piece piece, Lane lane, uint32_t first_warp)
     {
         const sc_args &args = piece.args;
         if (!reduces && !gathers_here(args))
             return;
-        uint32_t which;
-        const Crew crew = Crew::split(args.team.ranks - 1 + takes_own(args), which);
-        const uint32_t peer = peer_at(args.team, which);
-        if constexpr (reduces)
-            copy<SINK_PASSES>(crew, piece.output(peer), lane.of(peer) + lane.readable(peer),
-                              piece.bytes(peer));
-        else
-            copy<SINK_PASSES>(crew, Span::of(args.out, peer, piece.offset),
-                              Span::flat(lane.of(peer) + lane.readable(0)), piece.bytes(peer));
+        const uint32_t parts = args.team.ranks - 1 + takes_own(args);
+        copy_all<FROM_SCRATCH, Tidy>(parts, args.share, first_warp, [&](uint32_t i) -> Transfer {
+            const uint32_t peer = peer_at(args.team, i);
+            return {piece.out<reduces>(peer), Span::flat(lane.of(peer) + lane.shelf_to_read(0)),
+                    piece.bytes(peer), 0};
+        });
     }
 };
+
+template <class R>
+SC_INLINE void run_staged(const sc_args &args)
+{
+    if (R::reduces || block_index() < args.blocks)
+        return run_large<Staged, R>(args);
+    await_stream();
+    combine(Copy{}, Crew::of_blocks(block_index() - args.blocks, block_count() - args.blocks),
+            ends(1, [&](uint32_t) { return args.own_part; }),
+            ends(1, [&](uint32_t) { return args.in.base; }), args.bytes);
+    block_sync();
+    announce_done(args);
+}
 
 } // namespace
 
 #define SC_STAGED(name, Reducer)                                                                   \
     SC_KERNEL(sc_staged_##name, sc_args)                                                           \
     {                                                                                              \
-        run_large<Staged, Reducer>(args);                                                          \
+        run_staged<Reducer>(args);                                                                 \
     }
 SC_EACH_REDUCER(SC_STAGED)

@@ -3,6 +3,9 @@
 //
 // Between GPUs that is the traffic of twoshot plus the tags, in two one-way trips with no fence. It
 // touches local memory more often than staged.cu does, so that takes over for large calls.
+//
+// The same kernel runs twoshot on windows, towards the upper end of its sizes. At the lower end it
+// runs oneshot, where the narrower channels of oneshot.cu would need a second round.
 #include "exchange.cuh"
 
 #define SC_TWOHOP(name, Reducer)                                                                   \

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <string.h>
 
+#define SC_LIKELY(condition) __builtin_expect(!!(condition), 1)
+
 using Address = uint64_t;
 
 // Bytes seen as words. By default, the widest access that a thread can make.

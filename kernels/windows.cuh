@@ -5,7 +5,7 @@
 // rank that offers 0 knows the outcome and does not wait. Otherwise the offers are also the opening
 // barrier. They need no fence: the buffers were written and read by earlier work of the stream,
 // whose completion, at system scope, precedes this kernel, and an offer is sent only after that.
-// One slot is enough, since every call has a barrier between reading offers and the next offers.
+// One slot is enough, since a block hears from every peer between reading offers and its next ones.
 #ifndef SC_WINDOWS_CUH
 #define SC_WINDOWS_CUH
 
@@ -95,14 +95,14 @@ struct Offer {
 
 // Fills buffers.of and buffers.multicast. Two threads serve each peer, one for each side.
 template <bool Multicast>
-SC_INLINE Agreement agree_on_windows(const sc_args &args, Buffers &buffers, const Turn &turn)
+SC_INLINE Agreement agree_on_windows(const sc_args &args, Buffers &buffers)
 {
     const sc_shape &team = args.team;
     const auto found = [&](Side side) {
         return bytes_shown(args, side) == 0 || buffers.window[side] < SC_MAX_WINDOWS;
     };
     const bool offering = args.use_windows && found(INPUT) && found(OUTPUT);
-    const auto epoch = uint32_t(turn.epoch + 1);
+    const auto epoch = uint32_t(Turn::epoch(1));
     const auto side = Side(thread_index() % 2);
     const auto slot = [&](uint32_t owner, uint32_t sender) {
         return state_of(team, owner) + SC_STATE(offers) + (sender * 2 + side) * SC_PACKET;
@@ -121,7 +121,7 @@ SC_INLINE Agreement agree_on_windows(const sc_args &args, Buffers &buffers, cons
         Packet packet;
         for (Patience patience;
              alive && !packet_is_from(packet = load_packet_acquire(slot(team.rank, peer)), epoch);)
-            alive = patience.lasts(team, peer);
+            alive = patience.lasts(team, [=] { return peer; });
         const auto theirs = bit_cast<Address>(packet_data(packet));
         mapped = alive && theirs != 0;
         symmetric = offer.multicast != 0 && theirs == offer.mirror;

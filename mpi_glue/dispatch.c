@@ -57,7 +57,7 @@ static enum sc_status run(struct sc_comm *comm, const struct sc_request *request
                           const struct sc_description *description, const struct sc_route *route)
 {
     const struct sc_call *const call = &description->call;
-    sc_report_call(comm, call, route->choice);
+    sc_report_call(comm, call->collective, sc_call_size(call, comm->size), route->choice);
     if (call->bytes == 0 && !comm->inter)
         return SC_OK;
     if (route->choice.algorithm == SC_MPI)
@@ -105,7 +105,7 @@ static enum sc_status serve(struct sc_comm *comm, const struct sc_request *reque
         /* MPI may well accept what our checks do not, and the program may rely on that. */
         *as_is = !description.valid;
         if (description.valid) {
-            sc_report_call(comm, &description.call,
+            sc_report_call(comm, request->collective, sc_call_size(&description.call, comm->size),
                            (struct sc_choice){.algorithm = SC_MPI,
                                               .reason = "the arguments break MPI's rules"});
             status = sc_fallback(comm, request, &description, 0);
@@ -113,6 +113,21 @@ static enum sc_status serve(struct sc_comm *comm, const struct sc_request *reque
     }
     sc_context_leave(&visit);
     return status;
+}
+
+/* Most of a program's own calls are on host memory. This ends them as serve would, but sooner. */
+static bool pass_host_call(struct sc_comm *comm, const struct sc_request *request)
+{
+    if (!request->interposed || !comm->one_group || comm->settings.deterministic)
+        return false;
+    const uint64_t size = sc_request_host_size(comm, request);
+    if (size == 0)
+        return false;
+    sc_board_go_to_mpi(&comm->team.board);
+    sc_report_call(
+        comm, request->collective, size,
+        (struct sc_choice){.algorithm = SC_MPI, .reason = sc_choose_memory_obstacle(SC_HOST)});
+    return true;
 }
 
 /* With one rank there is nothing to gain, and programs probe for a CUDA-aware MPI that way. */
@@ -127,16 +142,21 @@ static bool worth_interposing(MPI_Comm user)
 int MPIX_Symm_internal_dispatch(const struct sc_request *request)
 {
     struct sc_comm *comm = NULL;
-    bool as_is = request->interposed && (request->finalizing || !worth_interposing(request->comm));
+    const bool ours =
+        !request->interposed || (!request->finalizing && worth_interposing(request->comm));
+    bool as_is = !ours;
     enum sc_status status = SC_OK;
     if (request->work)
         *request->work = MPIX_SYMM_WORK_NULL;
-    if (!as_is) {
+    if (ours) {
         nvtxRangePushA(sc_collective_names[request->collective]);
         status = sc_comm_get(request->comm, MPI_INFO_NULL, &comm);
-        if (status == SC_OK)
+        as_is = status == SC_OK && pass_host_call(comm, request);
+        if (status == SC_OK && !as_is)
             status = serve(comm, request, &as_is);
-        nvtxRangePop();
     }
-    return as_is ? sc_plain_call(request) : sc_error_return(request->comm, status);
+    const int code = as_is ? sc_plain_call(request) : sc_error_return(request->comm, status);
+    if (ours)
+        nvtxRangePop();
+    return code;
 }

@@ -1,5 +1,9 @@
 #include "hints.h"
 
+#include "tuning.h"
+
+#include <string.h>
+
 static enum sc_status read_value(MPI_Info hints, const char *key, char value[MPI_MAX_INFO_VAL + 1])
 {
     int found = 0;
@@ -51,11 +55,19 @@ static enum sc_status check_equal(const struct sc_comm *comm, const struct sc_se
     return SC_OK;
 }
 
-static enum sc_status adopt(struct sc_comm *comm, const struct sc_settings *settings,
-                            enum sc_status own)
+/* Only rank 0 reads the file, so a large job does not flood the file system. */
+static enum sc_status adopt(struct sc_comm *comm, struct sc_settings *settings, enum sc_status own)
 {
+    const size_t shared = offsetof(struct sc_settings, tuning_path);
+    int voter = 0;
+    SC_TRY(SC_MPI(Comm_rank, comm->voters, &voter));
+    if (own == SC_OK && voter == 0 && settings->tuning_is_unread)
+        own = sc_tuning_load(settings->tuning_path, &settings->tuning);
+    settings->tuning_is_unread = false;
     SC_TRY(sc_comm_vote(comm, own));
     SC_TRY(check_equal(comm, settings));
+    SC_TRY(SC_MPI(Bcast, (char *)settings + shared, (int)(sizeof *settings - shared), MPI_BYTE, 0,
+                  comm->voters));
     comm->settings = *settings;
     return SC_OK;
 }
@@ -92,7 +104,7 @@ enum sc_status sc_hints_change(struct sc_comm *comm, MPI_Info hints)
     if (status == SC_OK)
         status = check_changes(&comm->settings, &settings);
     SC_TRY(adopt(comm, &settings, status));
-    sc_board_apply_timeout(&comm->team.board);
+    sc_team_apply_settings(&comm->team);
     return SC_OK;
 }
 
@@ -100,9 +112,11 @@ enum sc_status sc_hints_write(const struct sc_settings *settings, MPI_Info info)
 {
     for (size_t i = 0; i < SC_SETTINGS; i++) {
         const struct sc_setting *const setting = &sc_setting_table[i];
-        char key[SC_VALUE_BYTES], value[SC_VALUE_BYTES];
+        char key[SC_VALUE_BYTES], value[MPI_MAX_INFO_VAL - 1];
         sc_setting_hint(setting, key);
         sc_setting_format(setting, sc_setting_get(setting, settings), value);
+        if (setting->kind == SC_PATH && *settings->tuning_path)
+            snprintf(value, sizeof value, "%.*s", (int)sizeof value - 1, settings->tuning_path);
         SC_TRY(SC_MPI(Info_set, info, key, value));
     }
     return SC_OK;

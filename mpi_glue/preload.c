@@ -15,19 +15,20 @@ int MPI_Finalize(void)
     return PMPI_Finalize();
 }
 
-static int interpose(struct sc_request request)
+static int interpose(struct sc_request *request)
 {
-    request.interposed = true;
-    request.finalizing = finalizing;
-    return MPIX_Symm_internal_dispatch(&request);
+    request->interposed = true;
+    request->finalizing = finalizing;
+    return MPIX_Symm_internal_dispatch(request);
 }
 
 #define DEFINE_REDUCTION(name, collective, Count)                                                  \
     int name(const void *sendbuf, void *recvbuf, Count count, MPI_Datatype datatype, MPI_Op op,    \
              MPI_Comm comm)                                                                        \
     {                                                                                              \
-        return interpose(                                                                          \
-            sc_reduction_request(collective, sendbuf, recvbuf, count, datatype, op, comm));        \
+        struct sc_request request =                                                                \
+            sc_reduction_request(collective, sendbuf, recvbuf, count, datatype, op, comm);         \
+        return interpose(&request);                                                                \
     }
 
 #define DEFINE_ALL(suffix, Count)                                                                  \
@@ -37,15 +38,17 @@ static int interpose(struct sc_request request)
                               void *recvbuf, Count recvcount, MPI_Datatype recvtype,               \
                               MPI_Comm comm)                                                       \
     {                                                                                              \
-        return interpose(sc_gather_request(SC_ALLGATHER, sendbuf, sendcount, sendtype, recvbuf,    \
-                                           recvcount, recvtype, 0, comm));                         \
+        struct sc_request request = sc_gather_request(SC_ALLGATHER, sendbuf, sendcount, sendtype,  \
+                                                      recvbuf, recvcount, recvtype, 0, comm);      \
+        return interpose(&request);                                                                \
     }                                                                                              \
     int MPI_Gather##suffix(const void *sendbuf, Count sendcount, MPI_Datatype sendtype,            \
                            void *recvbuf, Count recvcount, MPI_Datatype recvtype, int root,        \
                            MPI_Comm comm)                                                          \
     {                                                                                              \
-        return interpose(sc_gather_request(SC_GATHER, sendbuf, sendcount, sendtype, recvbuf,       \
-                                           recvcount, recvtype, root, comm));                      \
+        struct sc_request request = sc_gather_request(SC_GATHER, sendbuf, sendcount, sendtype,     \
+                                                      recvbuf, recvcount, recvtype, root, comm);   \
+        return interpose(&request);                                                                \
     }
 
 DEFINE_ALL(, int)

@@ -54,10 +54,10 @@ static void count(enum sc_collective collective, uint64_t size, struct sc_choice
     pthread_mutex_unlock(&lock);
 }
 
-void sc_report_call(struct sc_comm *comm, const struct sc_call *call, struct sc_choice choice)
+void sc_report_call(struct sc_comm *comm, enum sc_collective collective, uint64_t size,
+                    struct sc_choice choice)
 {
     const struct sc_settings *const settings = &comm->settings;
-    const uint64_t size = sc_call_size(call, comm->size);
     const bool changed =
         choice.reason != comm->last.reason || choice.algorithm != comm->last.algorithm;
     comm->last = choice;
@@ -67,10 +67,10 @@ void sc_report_call(struct sc_comm *comm, const struct sc_call *call, struct sc_
                      comm->team.multicast_cause);
     if (settings->log >= (changed && comm->rank == 0 ? SC_LOG_INFO : SC_LOG_DEBUG))
         sc_log(settings, SC_LOG_INFO, "rank %d: %s of %" PRIu64 " bytes: %s (%s)", comm->rank,
-               sc_collective_names[call->collective], size, sc_algorithm_names[choice.algorithm],
+               sc_collective_names[collective], size, sc_algorithm_names[choice.algorithm],
                choice.reason);
     if (settings->report)
-        count(call->collective, size, choice);
+        count(collective, size, choice);
 }
 
 void sc_report_print(void)

@@ -5,7 +5,8 @@
 #include "comm.h"
 
 /* Records the choice as the communicator's last, logs it, and counts it. */
-void sc_report_call(struct sc_comm *comm, const struct sc_call *call, struct sc_choice choice);
+void sc_report_call(struct sc_comm *comm, enum sc_collective collective, uint64_t size,
+                    struct sc_choice choice);
 
 void sc_report_print(void);
 

@@ -1,5 +1,6 @@
 #include "request.h"
 
+#include "hostmap.h"
 #include "types.h"
 #include "util.h"
 
@@ -121,6 +122,28 @@ static enum sc_status check_overlap(const struct sc_comm *comm, const struct sc_
         (d->call.op == SC_NO_OP && in->base == out->base + (uint64_t)comm->rank * in_bytes))
         return SC_OK;
     return SC_FAIL(SC_ERR_BUFFER, "the send and receive buffers overlap; use MPI_IN_PLACE");
+}
+
+/* The bytes of a buffer that MPI can take as it is; otherwise 0. */
+static uint64_t host_bytes(const void *base, MPI_Count count, MPI_Datatype type)
+{
+    const uint64_t element = sc_type_plain_size(type);
+    if (count <= 0 || count > INT32_MAX || element == 0 ||
+        sc_type_is_half(sc_type_of(type, SC_SUM)))
+        return 0;
+    const uint64_t address = sc_address(base);
+    const bool on_host =
+        sc_hostmap_has(address) || !(sc_memory_classify(address).traits & SC_DEVICE);
+    return on_host ? (uint64_t)count * element : 0;
+}
+
+uint64_t sc_request_host_size(const struct sc_comm *comm, const struct sc_request *r)
+{
+    const bool receives = r->collective != SC_GATHER || r->root == comm->rank;
+    uint64_t bytes = receives ? host_bytes(r->recv, r->recv_count, r->recv_type) : 0;
+    if (r->send != MPI_IN_PLACE && (bytes || !receives))
+        bytes = host_bytes(r->send, r->send_count, r->send_type);
+    return r->collective == SC_ALLREDUCE ? bytes : bytes * (uint64_t)comm->size;
 }
 
 enum sc_status sc_request_describe(const struct sc_comm *comm, const struct sc_request *request,

@@ -26,21 +26,6 @@ struct sc_request {
     bool interposed;  /* an MPI call that the preload library caught */
 };
 
-static inline struct sc_request sc_reduction_request(enum sc_collective collective,
-                                                     const void *send, void *recv, MPI_Count count,
-                                                     MPI_Datatype type, MPI_Op op, MPI_Comm comm)
-{
-    return (struct sc_request){.collective = collective,
-                               .send = send,
-                               .send_count = count,
-                               .send_type = type,
-                               .recv = recv,
-                               .recv_count = count,
-                               .recv_type = type,
-                               .op = op,
-                               .comm = comm};
-}
-
 static inline struct sc_request sc_gather_request(enum sc_collective collective, const void *send,
                                                   MPI_Count send_count, MPI_Datatype send_type,
                                                   void *recv, MPI_Count recv_count,
@@ -56,6 +41,16 @@ static inline struct sc_request sc_gather_request(enum sc_collective collective,
                                .op = MPI_OP_NULL,
                                .root = root,
                                .comm = comm};
+}
+
+static inline struct sc_request sc_reduction_request(enum sc_collective collective,
+                                                     const void *send, void *recv, MPI_Count count,
+                                                     MPI_Datatype type, MPI_Op op, MPI_Comm comm)
+{
+    struct sc_request request =
+        sc_gather_request(collective, send, count, type, recv, count, type, 0, comm);
+    request.op = op;
+    return request;
 }
 
 /* The elements that a rank gives, or gets. In place, both lie in the receive buffer. */
@@ -79,5 +74,9 @@ enum sc_status sc_request_describe(const struct sc_comm *comm, const struct sc_r
 
 /* Sets the call's type and op, or fails if the pair makes no sense. */
 enum sc_status sc_request_reduction(MPI_Datatype type, MPI_Op op, struct sc_call *call);
+
+/* A short cut, for an intracommunicator. If this rank has only host memory and predefined types,
+ * the size of the call's larger buffer; otherwise 0. */
+uint64_t sc_request_host_size(const struct sc_comm *comm, const struct sc_request *request);
 
 #endif

@@ -27,7 +27,7 @@ struct sc_board_rank {
         struct sc_post post;
     } slot[2];
     _Alignas(128) _Atomic uint64_t passed; /* the last call that this rank made without meeting */
-    _Atomic uint64_t in_mpi; /* the last of those that it left to MPI */
+    _Atomic uint64_t in_mpi;               /* the last of those that it left to MPI */
     _Atomic uint64_t finished; /* the last call whose hosted kernel this rank has seen end */
     char message[2][SC_MESSAGE_BYTES];
 };

@@ -1,6 +1,9 @@
 #include "choose.h"
 
-#include "crossovers.h"
+#include "util.h"
+
+/* Where ranks take turns on a GPU, MPI's two turns beat staging below this. */
+#define FEWEST_BYTES_IN_TURNS SC_MIB
 
 static struct sc_choice choice(enum sc_algorithm algorithm, const char *reason)
 {
@@ -67,25 +70,32 @@ static struct sc_choice by_size(const struct sc_settings *settings, const struct
                                 const struct sc_call *call, const struct sc_facts *facts)
 {
     const struct sc_fabric *const fabric = &means->fabric;
-    const struct sc_crossovers limits = sc_crossovers_find(fabric, call->collective);
-    const uint64_t size = sc_call_size(call, fabric->ranks);
+    const struct sc_crossovers *const limits = &means->crossovers[call->collective];
+    const int64_t size = (int64_t)sc_call_size(call, fabric->ranks);
     if (call->mode == SC_BLOCKING && fabric->time_sliced)
-        return size < limits.mpi_below && !facts->all_windows
+        return size < (int64_t)FEWEST_BYTES_IN_TURNS && !facts->all_windows
                    ? choice(SC_MPI, "small ordinary buffers, on a GPU shared without MPS")
                    : by_peer_memory(means, call, facts);
-    if (size <= limits.oneshot_up_to)
-        return choice(SC_ONESHOT, "small");
+    if (size <= limits->oneshot_up_to)
+        return (struct sc_choice){.algorithm = SC_ONESHOT,
+                                  .twohop = call->bytes > means->narrow_bytes &&
+                                            means->scratch != SC_LOST,
+                                  .reason = "small"};
     if (call->mode == SC_OVERLAPPED && call->collective == SC_ALLGATHER && fabric->sharers == 1)
         return choice(SC_COPY, "an overlapped all-gather leaves the SMs to the application");
-    if (size <= limits.multimem_up_to && !multimem_obstacle(settings, means, call))
+    if (size > limits->multimem_above && !multimem_obstacle(settings, means, call))
         return (struct sc_choice){
             .algorithm = SC_MULTIMEM, .offers = true, .reason = "large, with multicast"};
-    if (size <= limits.twohop_up_to)
-        return (struct sc_choice){.algorithm = SC_STAGED,
-                                  .twohop = true,
-                                  .reason =
-                                      "of middle size, where staging costs less than a fence"};
-    return by_peer_memory(means, call, facts);
+    const struct sc_facts ordinary = {0};
+    const bool offers = size > limits->twoshot_above;
+    struct sc_choice result = by_peer_memory(means, call, offers ? facts : &ordinary);
+    result.offers &= offers;
+    /* Only a blocking call knows that every rank has windows. */
+    result.twohop = size <= limits->twohop_up_to &&
+                    (call->mode != SC_BLOCKING || result.algorithm == SC_STAGED);
+    if (result.twohop && result.algorithm == SC_STAGED)
+        result.reason = "of middle size, where staging costs less than a fence";
+    return result;
 }
 
 static struct sc_choice by_setting(const struct sc_settings *settings, const struct sc_means *means,
@@ -104,8 +114,8 @@ static struct sc_choice by_setting(const struct sc_settings *settings, const str
         result = by_peer_memory(means, call, algorithm == SC_STAGED ? &ordinary : facts);
         result.offers &= algorithm == SC_TWOSHOT;
         result.twohop = algorithm == SC_STAGED && !result.hosted &&
-                        sc_call_size(call, means->fabric.ranks) <=
-                            sc_crossovers_find(&means->fabric, call->collective).twohop_up_to;
+                        (int64_t)sc_call_size(call, means->fabric.ranks) <=
+                            means->crossovers[call->collective].twohop_up_to;
         result.reason = result.algorithm == algorithm
                             ? forced
                             : "twoshot was asked for, but a buffer is in no window";
@@ -130,7 +140,7 @@ static struct sc_choice by_setting(const struct sc_settings *settings, const str
 
 bool sc_choice_needs_scratch(const struct sc_choice *choice)
 {
-    return choice->algorithm != SC_MPI && choice->algorithm != SC_ONESHOT &&
+    return choice->algorithm != SC_MPI && (choice->algorithm != SC_ONESHOT || choice->twohop) &&
            !(choice->algorithm == SC_TWOSHOT && choice->hosted);
 }
 

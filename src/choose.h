@@ -3,7 +3,7 @@
 #define SC_CHOOSE_H
 
 #include "call.h"
-#include "fabric.h"
+#include "crossovers.h"
 #include "settings.h"
 
 enum sc_level {
@@ -12,11 +12,13 @@ enum sc_level {
     SC_LOST, /* set-up failed, and is not tried again */
 };
 
-/* What the team has. The fabric is known once `gpu` is SC_READY. */
+/* What the team has. The fabric and the crossovers are known once `gpu` is SC_READY. */
 struct sc_means {
     enum sc_level gpu, scratch;
-    bool multicast; /* as far as is known, until the scratch exists */
+    bool multicast;        /* as far as is known, until the scratch exists */
+    uint64_t narrow_bytes; /* what one round of the control region's channels holds */
     struct sc_fabric fabric;
+    struct sc_crossovers crossovers[SC_COLLECTIVES];
 };
 
 /* What the ranks' buffers have in common. Without a meeting only the windows are filled in, from
@@ -31,7 +33,7 @@ struct sc_choice {
     enum sc_algorithm algorithm;
     bool hosted; /* ranks meet only on the host, and one launches for each GPU */
     const char *reason;
-    bool twohop; /* staged, over channels */
+    bool twohop; /* in that kernel, over the channels of the scratch */
     bool offers; /* the kernel uses windows if it finds that every rank has them */
 };
 

@@ -1,52 +1,85 @@
 #include "crossovers.h"
 
-#include "util.h"
+#include "settings.h"
 
-#define KIB SC_KIB
+#define KIB(count) (INT64_C(1024) * (count))
+#define NEVER SC_UNLIMITED
 
-struct row {
-    enum sc_fabric_class class;
-    int up_to_ranks;
-    uint64_t oneshot_allreduce;
-    uint64_t oneshot_other; /* of the larger buffer, of which each peer gets one part */
-    uint64_t twohop;
+enum {
+    ALL = SC_ALL_COLLECTIVES,
+    ALLREDUCE = 1 << SC_ALLREDUCE,
+    REDUCE_SCATTER = 1 << SC_REDUCE_SCATTER,
+    ALLGATHER = 1 << SC_ALLGATHER,
+    GATHER = 1 << SC_GATHER,
 };
 
-static const struct row rows[] = {
-    /* Measured on one H100 under MPS. */
-    {SC_ONE_GPU, 2, 256 * KIB, 512 * KIB, 1536 * KIB},
-    {SC_ONE_GPU, 4, 192 * KIB, 512 * KIB, 1536 * KIB},
-    {SC_ONE_GPU, 8, 96 * KIB, 512 * KIB, 1536 * KIB},
-    {SC_ONE_GPU, 16, 16 * KIB, 128 * KIB, 1024 * KIB},
-    /* vLLM's published one-shot limits, cut to what one round of the channels holds. twohop sends
-     * no more than twoshot, and is used as far as one of its rounds goes. */
-    {SC_FULL_NVLINK, 2, 192 * KIB, 384 * KIB, 768 * KIB},
-    {SC_FULL_NVLINK, 4, 192 * KIB, 768 * KIB, 1536 * KIB},
-    {SC_FULL_NVLINK, 8, 192 * KIB, 1024 * KIB, 1536 * KIB},
-    {SC_FULL_NVLINK, 16, 64 * KIB, 1024 * KIB, 1536 * KIB},
-    /* Modelled: oneshot's extra bytes cost as much as a second trip, at about 20 GB/s. */
-    {SC_PCIE, 2, 48 * KIB, 96 * KIB, 1024 * KIB},
-    {SC_PCIE, 4, 32 * KIB, 128 * KIB, 1024 * KIB},
-    {SC_PCIE, 16, 8 * KIB, 128 * KIB, 1024 * KIB},
-};
+/* Read off the times of symmcoll-bench --tune, with 2, 4 and 8 ranks on one H100 under MPS. */
+static const char measured[] = "measured";
 
-/* Published by vLLM: multimem wins from 4 ranks on compute capability 9.0, and from 6 on 10.0. */
-static bool multimem_wins(const struct sc_fabric *fabric)
+/* vLLM's one-shot limits, cut to what one round of the channels holds, and its rank counts for
+ * multimem. twohop sends no more than twoshot, and is used as far as one of its rounds goes. */
+static const char published[] = "published";
+
+/* Without full NVLink: oneshot's extra bytes cost as much as a second trip, at about 20 GB/s. On
+ * one GPU: the trend of the measured rows. */
+static const char modelled[] = "modelled";
+
+/* The slowest link sets the pace, so partial NVLink is like PCIe. */
+/* clang-format off */
+#define SLOW_ROWS(class) \
+    {{class, 0, 1, 2, ALL, {KIB(96), KIB(1024), KIB(1024), NEVER}}, modelled}, \
+    {{class, 0, 1, 2, ALLREDUCE, {KIB(48), KIB(1024), KIB(1024), NEVER}}, modelled}, \
+    {{class, 0, 3, 16, ALL, {KIB(128), KIB(1024), KIB(1024), NEVER}}, modelled}, \
+    {{class, 0, 3, 4, ALLREDUCE, {KIB(32), KIB(1024), KIB(1024), NEVER}}, modelled}, \
+    {{class, 0, 5, 16, ALLREDUCE, {KIB(8), KIB(1024), KIB(1024), NEVER}}, modelled}
+/* clang-format on */
+
+const struct sc_default_row sc_default_rows[] = {
+    {{SC_ONE_GPU, 0, 1, 2, ALLREDUCE, {KIB(1024), KIB(4096), KIB(2048), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 1, 2, REDUCE_SCATTER, {KIB(768), KIB(4096), KIB(4096), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 1, 2, ALLGATHER, {KIB(768), KIB(8192), KIB(6144), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 1, 2, GATHER, {KIB(768), KIB(5120), KIB(5120), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 3, 4, ALLREDUCE, {KIB(384), KIB(3072), KIB(1536), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 3, 4, REDUCE_SCATTER, {KIB(1024), KIB(6144), KIB(2048), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 3, 4, ALLGATHER, {KIB(768), KIB(2560), KIB(2560), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 3, 4, GATHER, {KIB(768), KIB(3072), KIB(3072), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 5, 8, ALLREDUCE, {KIB(160), KIB(1280), KIB(768), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 5, 8, REDUCE_SCATTER, {KIB(1024), KIB(4096), KIB(1280), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 5, 8, ALLGATHER, {KIB(768), KIB(1280), KIB(1280), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 5, 8, GATHER, {KIB(768), KIB(1536), KIB(1536), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 9, 16, ALL, {KIB(128), KIB(1024), KIB(1024), NEVER}}, modelled},
+    {{SC_ONE_GPU, 0, 9, 16, ALLREDUCE, {KIB(16), KIB(1024), KIB(1024), NEVER}}, modelled},
+    {{SC_FULL_NVLINK, 0, 1, 2, ALL, {KIB(384), KIB(768), KIB(768), NEVER}}, published},
+    {{SC_FULL_NVLINK, 0, 1, 2, ALLREDUCE, {KIB(192), KIB(768), KIB(768), NEVER}}, published},
+    {{SC_FULL_NVLINK, 0, 3, 4, ALL, {KIB(768), KIB(1536), KIB(1536), NEVER}}, published},
+    {{SC_FULL_NVLINK, 0, 3, 4, ALLREDUCE, {KIB(192), KIB(1536), KIB(1536), NEVER}}, published},
+    {{SC_FULL_NVLINK, 90, 4, 4, ALL, {KIB(768), KIB(1536), KIB(1536), 0}}, published},
+    {{SC_FULL_NVLINK, 90, 4, 4, ALLREDUCE, {KIB(192), KIB(1536), KIB(1536), 0}}, published},
+    {{SC_FULL_NVLINK, 0, 5, 16, ALL, {KIB(1024), KIB(1536), KIB(1536), 0}}, published},
+    {{SC_FULL_NVLINK, 0, 5, 8, ALLREDUCE, {KIB(192), KIB(1536), KIB(1536), 0}}, published},
+    {{SC_FULL_NVLINK, 0, 9, 16, ALLREDUCE, {KIB(64), KIB(1536), KIB(1536), 0}}, published},
+    {{SC_FULL_NVLINK, 100, 4, 5, ALL, {KIB(768), KIB(1536), KIB(1536), NEVER}}, published},
+    {{SC_FULL_NVLINK, 100, 4, 5, ALLREDUCE, {KIB(192), KIB(1536), KIB(1536), NEVER}}, published},
+    SLOW_ROWS(SC_PARTIAL_NVLINK),
+    SLOW_ROWS(SC_PCIE),
+    {.source = NULL}};
+
+static void apply(const struct sc_crossover_row *row, const struct sc_fabric *fabric,
+                  struct sc_crossovers found[SC_COLLECTIVES])
 {
-    return fabric->ranks >= (fabric->capability >= 100 ? 6 : 4);
+    if (row->class != fabric->class || fabric->capability < row->capability ||
+        fabric->ranks < row->fewest || fabric->ranks > row->most)
+        return;
+    for (int collective = 0; collective < SC_COLLECTIVES; collective++)
+        if (row->collectives >> collective & 1)
+            found[collective] = row->sizes;
 }
 
-struct sc_crossovers sc_crossovers_find(const struct sc_fabric *fabric,
-                                        enum sc_collective collective)
+void sc_crossovers_find(const struct sc_crossover_table *table, const struct sc_fabric *fabric,
+                        struct sc_crossovers found[SC_COLLECTIVES])
 {
-    /* The slowest link sets the pace. */
-    const enum sc_fabric_class class = fabric->class == SC_PARTIAL_NVLINK ? SC_PCIE : fabric->class;
-    const struct row *row = rows;
-    while (row->class != class || row->up_to_ranks < fabric->ranks)
-        row++;
-    return (struct sc_crossovers){
-        .oneshot_up_to = collective == SC_ALLREDUCE ? row->oneshot_allreduce : row->oneshot_other,
-        .twohop_up_to = row->twohop,
-        .multimem_up_to = multimem_wins(fabric) ? UINT64_MAX : 0,
-        .mpi_below = 1024 * KIB};
+    for (const struct sc_default_row *entry = sc_default_rows; entry->source; entry++)
+        apply(&entry->row, fabric, found);
+    for (size_t i = 0; i < table->count; i++)
+        apply(&table->rows[i], fabric, found);
 }

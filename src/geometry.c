@@ -1,13 +1,8 @@
 #include "geometry.h"
 
-#include "reduction.h"
 #include "util.h"
 
-enum {
-    BLOCKS_PER_SM = 2, /* what the kernels' launch bounds guarantee */
-    LINE = 128,
-    WARP = 32,
-};
+enum { BLOCKS_PER_SM = 2 }; /* what the kernels' launch bounds guarantee */
 
 /* Blocks that wait for each other must all be on their GPUs at once, also when several
  * communicators run together. A rank with its own GPU takes an eighth of it, and leaves the rest to
@@ -35,21 +30,41 @@ static uint64_t channels_within(uint64_t bytes, uint64_t ranks, uint64_t width, 
     return count;
 }
 
+/* A block's share of some bytes. Warps copy it faster in whole KiB. */
+static uint64_t slot_within(const struct sc_geometry *geometry, uint64_t bytes)
+{
+    const uint64_t most = sc_max(bytes / geometry->blocks, SC_LINE);
+    return sc_round_down(most, most < 4 * SC_KIB ? SC_LINE : SC_KIB);
+}
+
+/* An inbox has a slot for each rank. So has a shelf for multimem, and where each barrier costs a
+ * turn of the time slicer. Otherwise what passes through should stay in L2; the percentages of it
+ * are the fastest for ranks that share an H100. */
+static void cut_lanes(struct sc_geometry *geometry, const struct sc_fabric *fabric)
+{
+    const uint64_t ranks = geometry->ranks;
+    const uint64_t shelf_slots = fabric->multicast || fabric->time_sliced ? ranks
+                                 : geometry->crowded                      ? 2
+                                                                          : 1;
+    const uint64_t room = geometry->scratch_bytes / 8 * (fabric->time_sliced ? 4 : 5) /
+                          (SC_INBOXES * ranks + SC_SHELVES * shelf_slots);
+    const uint64_t percent = (uint64_t)fabric->l2_bytes / 100 / (uint64_t)fabric->sharers / ranks;
+    const uint64_t slot =
+        slot_within(geometry, fabric->time_sliced ? room : sc_min(room, 33 * percent));
+    geometry->inbox_bytes = (uint32_t)(ranks * slot);
+    geometry->shelf_bytes = (uint32_t)(shelf_slots * slot);
+    geometry->busy_slot =
+        (uint32_t)sc_min(slot, slot_within(geometry, (ranks == 2 ? 18 : 25) * percent));
+}
+
 static void cut_scratch(struct sc_geometry *geometry, const struct sc_fabric *fabric)
 {
     const uint64_t ranks = geometry->ranks,
                    threads = (uint64_t)geometry->blocks * geometry->threads;
-    /* What passes through should stay in L2, unless each wait costs a turn of the time slicer. */
-    const uint64_t cached = (uint64_t)fabric->l2_bytes * 7 / 10 / (uint64_t)fabric->sharers;
-    const uint64_t room =
-        sc_min(geometry->scratch_bytes / 2, fabric->time_sliced ? UINT64_MAX : cached);
     uint64_t used = 0;
-    /* multimem needs two slots per rank in each half, of at least a line. */
-    geometry->lane_half =
-        (uint32_t)sc_max(sc_round_down(room / geometry->blocks / 2, LINE), 2 * ranks * LINE);
-    /* What peers pull cannot be discarded, so gathers use less of a lane. */
-    geometry->gather_slots = fabric->time_sliced ? 1 : 4;
-    geometry->twohop_offset = UINT64_C(2) * geometry->blocks * geometry->lane_half;
+    cut_lanes(geometry, fabric);
+    geometry->twohop_offset = (uint64_t)geometry->blocks * (SC_INBOXES * geometry->inbox_bytes +
+                                                            SC_SHELVES * geometry->shelf_bytes);
     geometry->twohop_channels = (uint32_t)channels_within(geometry->scratch_bytes / 8, ranks,
                                                           SC_TWOHOP_WIDTH, threads, &used);
     geometry->area_offset = geometry->twohop_offset + used;
@@ -68,6 +83,8 @@ struct sc_geometry sc_geometry_make(const struct sc_fabric *fabric,
     uint64_t used = 0;
     struct sc_geometry geometry = {
         .ranks = (uint32_t)fabric->ranks,
+        .shared = fabric->sharers > 1,
+        .crowded = fabric->sharers > 1 && !fabric->time_sliced,
         .threads = (uint32_t)fabric->threads,
         .blocks = (uint32_t)blocks,
         .hosted_blocks = (uint32_t)(fabric->sharers > 1
@@ -76,84 +93,10 @@ struct sc_geometry sc_geometry_make(const struct sc_fabric *fabric,
         .control_bytes = control,
         .scratch_bytes = budget - control - reserve,
         .reserve_bytes = reserve,
-        .oneshot_offset = sc_round_up(sizeof(struct sc_control), LINE)};
+        .oneshot_offset = sc_round_up(sizeof(struct sc_control), SC_LINE)};
     geometry.oneshot_channels =
         (uint32_t)channels_within(control - geometry.oneshot_offset, geometry.ranks,
                                   SC_ONESHOT_WIDTH, blocks * geometry.threads, &used);
     cut_scratch(&geometry, fabric);
     return geometry;
-}
-
-static uint64_t tidy_bytes(const struct sc_geometry *geometry, const struct sc_args *args)
-{
-    const struct sc_view *const in = &args->in, *const out = &args->out;
-    if (in->row || out->row || (in->base | in->part_stride | out->base | out->part_stride) % 16)
-        return 0;
-    /* The last part of an all-reduce is the shortest. */
-    return args->bytes -
-           sc_min(args->bytes, args->hops == 2 ? (geometry->ranks - 1) * args->slice : 0);
-}
-
-/* Spreads the work evenly over the steps that it needs, and the channels over small blocks. */
-static struct sc_grid plan_channels(const struct sc_geometry *geometry, uint64_t channels,
-                                    uint64_t width, struct sc_args *args)
-{
-    const uint64_t most = sc_min(channels, (uint64_t)geometry->blocks * geometry->threads);
-    const uint64_t parcels = sc_div_up(args->slice, 16 * width * WARP) * WARP;
-    args->tidy = tidy_bytes(geometry, args);
-    const uint64_t steps = sc_div_up(parcels, most);
-    args->share = sc_min(sc_round_up(sc_div_up(parcels, steps), WARP), most);
-    const uint64_t least = sc_min(args->share, SC_TILE);
-    const uint64_t threads =
-        sc_min(sc_round_up(sc_max(sc_div_up(args->share, geometry->blocks), least), WARP),
-               geometry->threads);
-    return (struct sc_grid){(uint32_t)sc_div_up(args->share, threads), (uint32_t)threads};
-}
-
-static struct sc_grid plan_pipeline(const struct sc_geometry *geometry, uint64_t slots,
-                                    struct sc_args *args)
-{
-    const uint64_t slot = sc_max(sc_round_down(geometry->lane_half / slots, LINE), LINE);
-    const uint64_t least = sc_min(slot, (uint64_t)geometry->threads * 4);
-    const uint64_t blocks = sc_min(geometry->blocks, sc_div_up(args->slice, least));
-    args->steps = (uint32_t)sc_div_up(args->slice, blocks * slot);
-    args->share = sc_round_up(sc_div_up(args->slice, blocks * args->steps), LINE);
-    return (struct sc_grid){(uint32_t)blocks, geometry->threads};
-}
-
-static struct sc_grid plan_hosted(const struct sc_geometry *geometry, uint64_t parts,
-                                  const struct sc_args *args)
-{
-    const uint64_t vectors = sc_div_up(args->slice, 16);
-    const uint64_t threads = sc_min(sc_round_up(vectors, WARP), geometry->threads);
-    const uint64_t blocks =
-        sc_min(sc_div_up(vectors, threads), sc_max(geometry->hosted_blocks / parts, 1));
-    return (struct sc_grid){(uint32_t)(blocks * parts), (uint32_t)threads};
-}
-
-struct sc_grid sc_geometry_plan(const struct sc_geometry *geometry, enum sc_kernel kernel,
-                                uint32_t parts, struct sc_args *args)
-{
-    const enum sc_collective collective = (enum sc_collective)args->collective;
-    const uint64_t ranks = geometry->ranks;
-    const bool splits = collective == SC_ALLREDUCE && kernel != SC_KERNEL_ONESHOT;
-    args->hops = splits ? 2 : 1;
-    args->slice = splits ? sc_round_up(sc_div_up(args->bytes, ranks), LINE) : args->bytes;
-    if (splits)
-        args->in.part_stride = args->out.part_stride = args->slice;
-    switch (kernel) {
-    case SC_KERNEL_ONESHOT:
-        return plan_channels(geometry, geometry->oneshot_channels, SC_ONESHOT_WIDTH, args);
-    case SC_KERNEL_TWOHOP:
-        return plan_channels(geometry, geometry->twohop_channels, SC_TWOHOP_WIDTH, args);
-    case SC_KERNEL_STAGED:
-        return plan_pipeline(
-            geometry, sc_collective_reduces(collective) ? ranks : geometry->gather_slots, args);
-    case SC_KERNEL_MULTIMEM:
-        return plan_pipeline(geometry, 2 * ranks, args);
-    case SC_KERNEL_CONVERT:
-        return (struct sc_grid){geometry->hosted_blocks, geometry->threads};
-    default:
-        return plan_hosted(geometry, parts, args);
-    }
 }

@@ -1,5 +1,4 @@
-/* Pure arithmetic: how a team's memory is cut up, and the grid of each launch. It depends only on
- * what every rank knows. */
+/* Pure arithmetic: how a team's memory is cut up. It depends only on what every rank knows. */
 #ifndef SC_GEOMETRY_H
 #define SC_GEOMETRY_H
 
@@ -10,26 +9,21 @@
 /* The control region holds struct sc_control, then the channels of oneshot. The scratch holds the
  * lanes, then the channels of twohop, then the area that driver copies pass through. */
 struct sc_geometry {
-    uint32_t ranks, threads;
+    uint32_t ranks;
+    uint32_t threads;
     uint32_t blocks;        /* the largest grid of a kernel that waits */
     uint32_t hosted_blocks; /* and of one that does not */
+    bool shared, crowded;   /* ranks share a GPU; and run on it at once */
     uint64_t control_bytes, scratch_bytes;
     uint64_t reserve_bytes; /* left over for the step between groups */
-    uint32_t lane_half, gather_slots;
+    uint32_t inbox_bytes, shelf_bytes;
+    uint32_t
+        busy_slot; /* where every rank of a crowded GPU also writes a whole output through L2 */
     uint64_t oneshot_offset, twohop_offset, area_offset, area_bytes;
     uint32_t oneshot_channels, twohop_channels;
 };
 
-struct sc_grid {
-    uint32_t blocks, threads;
-};
-
 struct sc_geometry sc_geometry_make(const struct sc_fabric *fabric,
                                     const struct sc_settings *settings, bool with_reserve);
-
-/* Sets how args cuts the work, from its bytes, collective and buffers. A hosted launch works on
- * `parts` parts. */
-struct sc_grid sc_geometry_plan(const struct sc_geometry *geometry, enum sc_kernel kernel,
-                                uint32_t parts, struct sc_args *args);
 
 #endif

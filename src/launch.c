@@ -22,10 +22,12 @@ static void describe(const struct sc_team *team, const struct sc_call *call,
     args->operand = reduction.operand;
     args->collective = call->collective;
     args->root = (uint32_t)call->root;
-    args->use_windows = launch->use_windows;
+    args->offers = launch->offers;
+    args->use_windows = launch->offers && sc_call_suits_windows(call);
     args->announces = launch->blocks;
     kernel->function = team->context->functions[launch->kernel][reduction.reducer];
-    kernel->grid = sc_geometry_plan(&team->geometry, launch->kernel, kernel->args.part_count, args);
+    kernel->grid =
+        sc_plan(&team->geometry, launch->kernel, launch->one_hop, kernel->args.part_count, args);
 }
 
 static enum sc_status start(const struct sc_team *team, struct sc_kernel_call *kernel,

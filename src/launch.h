@@ -8,7 +8,8 @@
 struct sc_launch {
     enum sc_kernel kernel;
     CUstream stream;
-    bool use_windows;
+    bool one_hop;                        /* see sc_plan */
+    bool offers;                         /* as in struct sc_choice */
     bool blocks;                         /* return only when the kernel is done */
     const struct sc_hosted_args *hosted; /* of SC_KERNEL_HOSTED: all but its `call` */
 };

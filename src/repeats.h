@@ -4,7 +4,7 @@
 #define SC_REPEATS_H
 
 #include "driver.h"
-#include "geometry.h"
+#include "plan.h"
 
 enum { SC_REPEATS = 32 };
 

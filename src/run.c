@@ -12,15 +12,15 @@ static enum sc_status start(struct sc_team *team, const struct sc_call *call,
     const enum sc_algorithm algorithm = route->choice.algorithm;
     if (algorithm == SC_COPY)
         return sc_dma_run(team, call, stream);
-    const struct sc_launch launch = {.kernel = algorithm == SC_ONESHOT    ? SC_KERNEL_ONESHOT
+    const struct sc_launch launch = {.kernel = route->choice.twohop       ? SC_KERNEL_TWOHOP
+                                               : algorithm == SC_ONESHOT  ? SC_KERNEL_ONESHOT
                                                : algorithm == SC_MULTIMEM ? SC_KERNEL_MULTIMEM
-                                               : route->choice.twohop     ? SC_KERNEL_TWOHOP
                                                                           : SC_KERNEL_STAGED,
+                                     .one_hop = algorithm == SC_ONESHOT,
                                      .stream = stream,
-                                     .use_windows =
-                                         route->choice.offers && sc_call_suits_windows(call),
+                                     .offers = route->choice.offers,
                                      .blocks = blocks};
-    if (route->capture && launch.use_windows)
+    if (route->capture && launch.offers && sc_call_suits_windows(call))
         sc_captured_note(team, call);
     return sc_launch(team, call, &launch);
 }

@@ -58,12 +58,15 @@ const struct sc_setting sc_setting_table[SC_SETTINGS] = {
      "info explains set-up and each change of algorithm; debug, every call on every rank."},
     {ROW("REPORT", report), SC_SWITCH, SC_PER_RANK, "no", SC_NO, SC_YES, NULL,
      "At MPI_Finalize, rank 0 prints which path served its calls, and why any fell back."},
+    {ROW("TUNING", tuning_path), SC_PATH, SC_OF_RANK_0, "none", 0, 0, NULL,
+     "A file of sizes at which algorithms change, as symmcoll-bench --tune writes it."},
 };
 
 int64_t sc_setting_get(const struct sc_setting *setting, const struct sc_settings *settings)
 {
-    int64_t value;
-    memcpy(&value, (const char *)settings + setting->offset, sizeof value);
+    int64_t value = 0;
+    if (setting->kind != SC_PATH)
+        memcpy(&value, (const char *)settings + setting->offset, sizeof value);
     return value;
 }
 
@@ -93,15 +96,14 @@ const struct sc_setting *sc_setting_find(const char *name)
 }
 
 /* Drops the blanks, line ends and quotes that job scripts and env files leave around a value. */
-static bool trim(const char *text, char trimmed[SC_VALUE_BYTES])
+static bool trim(const char *text, char *trimmed, size_t size)
 {
     static const char around[] = " \t\r\n\"'";
     text += strspn(text, around);
     size_t length = strlen(text);
     while (length > 0 && strchr(around, text[length - 1]))
         length--;
-    return (size_t)snprintf(trimmed, SC_VALUE_BYTES, "%.*s", (int)sc_min(length, SC_VALUE_BYTES),
-                            text) < SC_VALUE_BYTES;
+    return (size_t)snprintf(trimmed, size, "%.*s", (int)sc_min(length, size), text) < size;
 }
 
 static bool parse_word(const struct sc_setting *setting, const char *text, int64_t *value)
@@ -129,12 +131,28 @@ static bool parse_value(const struct sc_setting *setting, const char *text, int6
     }
 }
 
+static enum sc_status parse_path(const struct sc_setting *setting, const char *text,
+                                 struct sc_settings *settings)
+{
+    char path[SC_PATH_BYTES];
+    if (!trim(text, path, sizeof path))
+        return SC_FAIL(SC_ERR_ARG, "%s is longer than %zu bytes", setting->variable,
+                       sizeof path - 1);
+    snprintf((char *)settings + setting->offset, sizeof path, "%s",
+             strcasecmp(path, setting->fallback) == 0 ? "" : path);
+    settings->tuning_is_unread = *settings->tuning_path;
+    settings->tuning.count = 0;
+    return SC_OK;
+}
+
 enum sc_status sc_setting_parse(const struct sc_setting *setting, const char *text,
                                 struct sc_settings *settings)
 {
     char trimmed[SC_VALUE_BYTES];
     int64_t value = 0;
-    if (!trim(text, trimmed) ||
+    if (setting->kind == SC_PATH)
+        return parse_path(setting, text, settings);
+    if (!trim(text, trimmed, sizeof trimmed) ||
         !parse_value(setting, *trimmed ? trimmed : setting->fallback, &value) ||
         value < setting->least || value > setting->most) {
         char syntax[SC_MESSAGE_BYTES];
@@ -147,7 +165,9 @@ enum sc_status sc_setting_parse(const struct sc_setting *setting, const char *te
 
 void sc_setting_format(const struct sc_setting *setting, int64_t value, char text[SC_VALUE_BYTES])
 {
-    if (setting->kind == SC_CHOICE)
+    if (setting->kind == SC_PATH)
+        snprintf(text, SC_VALUE_BYTES, "%s", setting->fallback);
+    else if (setting->kind == SC_CHOICE)
         snprintf(text, SC_VALUE_BYTES, "%s", setting->choices[value]);
     else if (setting->kind == SC_SWITCH)
         snprintf(text, SC_VALUE_BYTES, "%s", switch_words[value][0]);
@@ -168,7 +188,9 @@ void sc_setting_syntax(const struct sc_setting *setting, char *text, size_t size
     char least[SC_VALUE_BYTES], most[SC_VALUE_BYTES];
     sc_setting_format(setting, setting->least, least);
     sc_setting_format(setting, setting->most, most);
-    if (setting->kind == SC_DURATION) {
+    if (setting->kind == SC_PATH) {
+        snprintf(text, size, "a path, or none");
+    } else if (setting->kind == SC_DURATION) {
         snprintf(text, size, "seconds, or a time such as 500ms or 2min");
     } else if (setting->kind == SC_BYTES && setting->most == SC_UNLIMITED) {
         snprintf(text, size, "a size such as 4096 or 64M, or unlimited");
@@ -185,6 +207,7 @@ void sc_setting_syntax(const struct sc_setting *setting, char *text, size_t size
 
 void sc_settings_default(struct sc_settings *settings)
 {
+    *settings = (struct sc_settings){0};
     for (size_t i = 0; i < SC_SETTINGS; i++)
         sc_setting_parse(&sc_setting_table[i], "", settings);
 }

@@ -3,6 +3,7 @@
 #ifndef SC_SETTINGS_H
 #define SC_SETTINGS_H
 
+#include "crossovers.h"
 #include "status.h"
 
 #include <stdbool.h>
@@ -26,6 +27,8 @@ enum sc_switch { SC_NO, SC_YES, SC_DETECT };
 
 #define SC_UNLIMITED INT64_MAX
 
+enum { SC_VALUE_BYTES = 32, SC_PATH_BYTES = 1024 };
+
 struct sc_settings {
     int64_t algorithm;
     int64_t min_bytes;
@@ -41,16 +44,21 @@ struct sc_settings {
     int64_t first_epoch;
     int64_t log;
     int64_t report;
+    char tuning_path[SC_PATH_BYTES];
+    bool tuning_is_unread;
+    struct sc_crossover_table tuning; /* from that file */
 };
 
-enum { SC_SETTINGS = sizeof(struct sc_settings) / sizeof(int64_t), SC_VALUE_BYTES = 32 };
+/* The numbers, and the path. */
+enum { SC_SETTINGS = offsetof(struct sc_settings, tuning_path) / sizeof(int64_t) + 1 };
 
-enum sc_setting_kind { SC_CHOICE, SC_SWITCH, SC_BYTES, SC_NUMBER, SC_DURATION };
+enum sc_setting_kind { SC_CHOICE, SC_SWITCH, SC_BYTES, SC_NUMBER, SC_DURATION, SC_PATH };
 
 enum sc_setting_scope {
     SC_ANY_TIME,  /* equal on all ranks */
     SC_AT_SET_UP, /* equal on all ranks, and fixed once the communicator has been used */
     SC_PER_RANK,
+    SC_OF_RANK_0, /* that rank's value counts for all */
 };
 
 struct sc_setting {
@@ -67,6 +75,7 @@ struct sc_setting {
 extern const struct sc_setting sc_setting_table[SC_SETTINGS];
 extern const char *const sc_algorithm_names[SC_ALGORITHMS];
 
+/* 0 for a path. */
 int64_t sc_setting_get(const struct sc_setting *setting, const struct sc_settings *settings);
 
 /* The key of the setting's hint: its name in lower case. */

@@ -80,7 +80,8 @@ static void describe_shape(struct sc_team *team)
     team->oneshot_channels =
         (struct sc_channels){team->control.all.base + team->geometry.oneshot_offset,
                              (uint32_t)team->control.all.bytes, team->geometry.oneshot_channels};
-    team->shape.lane_half = team->geometry.lane_half;
+    team->shape.inbox_bytes = team->geometry.inbox_bytes;
+    team->shape.shelf_bytes = team->geometry.shelf_bytes;
     team->shape.rank = (uint32_t)team->peers.rank;
     team->shape.ranks = (uint32_t)team->peers.size;
 }
@@ -102,10 +103,12 @@ static enum sc_status set_up_gpu(struct sc_team *team)
     SC_TRY(sc_peers_vote(peers, set_up_locally(team, &gpu)));
     SC_TRY(sc_gpus_gather(peers, team->context->device, &gpu, team->gpus));
     team->means.fabric = sc_fabric_classify(team->gpus, peers->size, peers->job_size);
+    sc_team_apply_settings(team);
     expect_multicast(team);
     if (!team->board_registered)
         return SC_OK; /* one rank only copies */
     team->geometry = sc_geometry_make(&team->means.fabric, team->settings, team->is_part);
+    team->means.narrow_bytes = UINT64_C(16) * SC_ONESHOT_WIDTH * team->geometry.oneshot_channels;
     SC_TRY(create_control(team));
     describe_shape(team);
     SC_TRY(sc_peers_vote(peers, clear_control(team)));

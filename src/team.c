@@ -27,6 +27,12 @@ enum sc_status sc_team_open(struct sc_team *team, const struct sc_peers *peers,
     return sc_board_open(&team->board, &team->peers, settings);
 }
 
+void sc_team_apply_settings(struct sc_team *team)
+{
+    sc_board_apply_timeout(&team->board);
+    sc_crossovers_find(&team->settings->tuning, &team->means.fabric, team->means.crossovers);
+}
+
 enum sc_status sc_team_enter(const struct sc_team *team, const struct sc_memory *memory,
                              struct sc_visit *visit)
 {

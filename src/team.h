@@ -58,6 +58,9 @@ struct sc_team {
 enum sc_status sc_team_open(struct sc_team *team, const struct sc_peers *peers,
                             const struct sc_settings *settings, bool is_part);
 
+/* After a change to the settings. */
+void sc_team_apply_settings(struct sc_team *team);
+
 /* Waits for this rank's work, but for no peer. */
 void sc_team_close(struct sc_team *team);
 

@@ -10,7 +10,7 @@ check_LTLIBRARIES = %D%/sim/libcuda.la
 check_PROGRAMS += %D%/mpi/suite
 %C%_mpi_suite_SOURCES = %D%/mpi/case_datatypes.c %D%/mpi/case_errors.c %D%/mpi/case_graphs.c \
 	%D%/mpi/case_groups.c %D%/mpi/case_lifetime.c %D%/mpi/case_memory.c %D%/mpi/case_results.c \
-	%D%/mpi/case_streams.c %D%/mpi/probes.c %D%/mpi/probes.h %D%/mpi/reference.c \
+	%D%/mpi/case_streams.c %D%/mpi/case_tuning.c %D%/mpi/probes.c %D%/mpi/probes.h %D%/mpi/reference.c \
 	%D%/mpi/reference.h %D%/mpi/suite.c %D%/mpi/suite.h %D%/mpi/trial.c %D%/mpi/trial.h
 %C%_mpi_suite_LDADD = tools/libtools.la mpi_glue/libglue.la src/libengine.la -lm
 probed = malloc calloc realloc mmap shm_open posix_fallocate getrandom socket bind listen connect \
@@ -19,7 +19,8 @@ probed = malloc calloc realloc mmap shm_open posix_fallocate getrandom socket bi
 
 scripts = %D%/results.test %D%/memory.test %D%/streams.test %D%/errors.test %D%/lifetime.test \
 	%D%/groups.test %D%/big.test %D%/machines.test %D%/failures.test %D%/preload.test \
-	%D%/fortran.test %D%/tools.test %D%/examples.test %D%/models.test %D%/soak.test
+	%D%/fortran.test %D%/tools.test %D%/tuning.test %D%/compare.test %D%/examples.test \
+	%D%/models.test %D%/soak.test
 TESTS = $(scripts)
 EXTRA_DIST += $(scripts) %D%/launch.sh %D%/models
 AM_TESTS_ENVIRONMENT = export MPIEXEC='$(MPIEXEC)' builddir='$(abs_builddir)' srcdir='$(abs_srcdir)';
@@ -27,8 +28,10 @@ AM_TESTS_ENVIRONMENT = export MPIEXEC='$(MPIEXEC)' builddir='$(abs_builddir)' sr
 if HAVE_CHECK
 check_PROGRAMS += %D%/unit/unit
 TESTS += %D%/unit/unit
-%C%_unit_unit_SOURCES = %D%/unit/arithmetic.c %D%/unit/main.c %D%/unit/planning.c \
-	%D%/unit/settings.c %D%/unit/strips.c %D%/unit/topology.c %D%/unit/unit.h
+%C%_unit_unit_SOURCES = %D%/unit/arithmetic.c %D%/unit/hostmap.c %D%/unit/main.c \
+	%D%/unit/planning.c \
+	%D%/unit/settings.c %D%/unit/strips.c %D%/unit/topology.c %D%/unit/tuning.c \
+	%D%/unit/unit.h
 %C%_unit_unit_LDADD = src/libengine.la $(CHECK_LIBS) -lm
 endif
 

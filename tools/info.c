@@ -3,6 +3,7 @@
 #include "fabric.h"
 #include "gpu.h"
 #include "settings.h"
+#include "tuning.h"
 
 #include <hwloc.h>
 #include <stdio.h>
@@ -18,13 +19,15 @@ struct seat {
 };
 
 static const char usage[] =
-    "usage: [mpirun -n RANKS] symmcoll-info [--markdown | --help]\n"
+    "usage: [mpirun -n RANKS] symmcoll-info [--markdown | --tuning [FILE] | --help]\n"
     "Shows versions, the GPUs and links of the first node, the path that MPI_COMM_WORLD gets and\n"
-    "why, and every setting. --markdown prints only the reference table of the settings.\n";
+    "why, and every setting. --markdown prints only the reference table of the settings.\n"
+    "--tuning prints the built-in crossovers as a tuning file, or the rows that FILE gives.\n";
 
 static void print_reference(void)
 {
-    static const char *const scopes[] = {"all ranks", "all ranks, at set-up", "each rank"};
+    static const char *const scopes[] = {"all ranks", "all ranks, at set-up", "each rank",
+                                         "rank 0"};
     printf("| variable | values | default | scope | meaning |\n|---|---|---|---|---|\n");
     for (size_t i = 0; i < SC_SETTINGS; i++) {
         const struct sc_setting *const setting = &sc_setting_table[i];
@@ -33,6 +36,21 @@ static void print_reference(void)
         printf("| `%s` | %s | %s | %s | %s |\n", setting->variable, syntax, setting->fallback,
                scopes[setting->scope], setting->help);
     }
+}
+
+static int print_tuning(const char *path)
+{
+    struct sc_crossover_table table = {0};
+    if (path && sc_tuning_load(path, &table) != SC_OK) {
+        fprintf(stderr, "symmcoll-info: %s\n", sc_message());
+        return 1;
+    }
+    sc_tuning_print_header(stdout);
+    for (const struct sc_default_row *entry = sc_default_rows; !path && entry->source; entry++)
+        sc_tuning_print_row(stdout, &entry->row, entry->source);
+    for (size_t i = 0; i < table.count; i++)
+        sc_tuning_print_row(stdout, &table.rows[i], "from the file");
+    return 0;
 }
 
 static void print_versions(void)
@@ -138,6 +156,8 @@ int main(int argc, char **argv)
         print_reference();
         return 0;
     }
+    if ((argc == 2 || argc == 3) && strcmp(argv[1], "--tuning") == 0)
+        return print_tuning(argv[2]);
     if (argc > 1) {
         const bool asked = strcmp(argv[1], "--help") == 0 || strcmp(argv[1], "-h") == 0;
         fputs(usage, asked ? stdout : stderr);

@@ -1,17 +1,18 @@
 /* kernels/pipeline.cuh, windows.cuh and meet.cuh: the lanes, offers and barriers of BLOCKS blocks
  * on two ranks, over calls whose grids, lengths and windows differ. Offers are stamped with an epoch
- * that wraps at WRAP. A rank starts a call once all its blocks have ended the one before.
+ * that wraps at WRAP. A rank starts a call once all its blocks have ended the one before. A call of
+ * no chunks goes over channels, whose round counts as a barrier.
  *
- * -DBREAK=1: one half instead of two.  -DBREAK=2: no barrier at the end of twoshot. */
+ * -DBREAK=1: two shelves instead of three.  -DBREAK=2: no barrier at the end of twoshot. */
 #define N 2
 #define BLOCKS 2
 #define CALLS 3
 #define WRAP 3
 
 #if BREAK == 1
-#define HALF(epoch) 0
+#define SHELVES 2
 #else
-#define HALF(epoch) ((epoch) % 2)
+#define SHELVES 3
 #endif
 #define OF(rank) ((rank) * BLOCKS + block)
 
@@ -19,7 +20,8 @@ byte grid[CALLS], chunks[CALLS];
 bit window[CALLS * N];
 byte ended[N * BLOCKS];      /* the calls that each block has ended */
 byte arrived[N * BLOCKS];    /* written by the peer */
-byte lane[N * BLOCKS * 2];   /* the epoch for which the peer wrote it */
+byte heard[N * BLOCKS];      /* the peer's last round over channels */
+byte inbox[N * BLOCKS * 2], shelf[N * BLOCKS * 3]; /* the epoch for which the peer wrote it */
 byte offer_stamp[N * BLOCKS], offer_call[N * BLOCKS];
 bit offer[N * BLOCKS];
 bool aborted;
@@ -29,12 +31,6 @@ inline await(condition) {
     :: condition
     :: atomic { aborted || (me == 0 && block == 0 && call == 1) -> aborted = true; goto done }
     fi
-}
-
-inline barrier() {
-    epoch++;
-    arrived[OF(1 - me)] = epoch;
-    await(arrived[OF(me)] >= epoch)
 }
 
 proctype run_block(byte me; byte block) {
@@ -60,17 +56,28 @@ proctype run_block(byte me; byte block) {
             :: mapped ->
                 /* The peer's buffers may be touched only while it is inside this call. */
                 assert(aborted || ended[OF(1 - me)] == call);
-#if BREAK == 2
-                epoch++
-#else
-                barrier()
+                epoch++;
+#if BREAK != 2
+                arrived[OF(1 - me)] = epoch;
+                await(arrived[OF(me)] >= epoch)
 #endif
+            :: !mapped && chunks[call] == 0 ->
+                epoch++;
+                heard[OF(1 - me)] = epoch;
+                await(heard[OF(me)] >= epoch)
             :: else ->
                 for (step : 1 .. chunks[call]) {
-                    lane[OF(1 - me) * 2 + HALF(epoch + 1)] = epoch + 1;
-                    barrier();
-                    assert(lane[OF(me) * 2 + HALF(epoch)] == epoch)
+                    atomic {
+                        inbox[OF(1 - me) * 2 + (epoch + 1) % 2] = epoch + 1;
+                        shelf[OF(1 - me) * 3 + (epoch + 1) % SHELVES] = epoch + 1
+                    }
+                    arrived[OF(1 - me)] = epoch + 1;
+                    assert(step == 1 || shelf[OF(me) * 3 + epoch % SHELVES] == epoch);
+                    epoch++;
+                    await(arrived[OF(me)] >= epoch);
+                    assert(inbox[OF(me) * 2 + epoch % 2] == epoch)
                 }
+                assert(shelf[OF(me) * 3 + epoch % SHELVES] == epoch)
             fi
         :: else
         fi;
@@ -87,6 +94,7 @@ init {
             grid[call] = 2 - call % 2;
             if
             :: chunks[call] = 2
+            :: chunks[call] = 0; window[call * N + 1] = 1
             :: chunks[call] = 1; window[call * N] = 1
             :: window[call * N] = 1; window[call * N + 1] = 1
             fi

@@ -169,6 +169,8 @@ CASE(strided_gathers_stay_on_the_gpu)
             const int width = widths[i % 3],
                       rows = (h == 0 || i < 3 ? 20000 : 1800000) / width / world_size;
             MPI_Datatype column = MPI_DATATYPE_NULL;
+            if (i == 3)
+                OK(comm_tune(comm, ONLY_LANES));
             MPI_Type_vector(rows, width, width * world_size, MPI_BYTE, &column);
             struct shape recv = finish(resized(column, width), 1, true);
             run_gather(&stage, comm, (struct shape){MPI_BYTE, rows * width, true}, recv,

@@ -55,19 +55,21 @@ CASE(frozen_graph)
     }
 }
 
-/* Staging leaves a copy of the input in scratch. Whether a replay staged is seen by wiping that. */
+/* Staging uses the channels, or leaves a copy of the data in the lanes, which are wiped first. */
 static bool replay_stages(struct rig *rig, CUgraphExec graph, struct trial *trial)
 {
     struct sc_comm *comm = NULL;
     CHECK(sc_comm_find(rig->comm, &comm) == SC_OK && comm, "no state");
     char *const lanes = sc_pointer(sc_region_of(&comm->team.scratch, rig->rank));
-    const size_t bytes = 2 * (size_t)comm->team.geometry.lane_half;
+    const size_t bytes = comm->team.geometry.twohop_offset;
     char *const found = host_alloc(bytes);
+    const uint32_t before = rig_channel_rounds(rig);
     gpu_fill(lanes, 0, bytes);
     MPI_Barrier(rig->comm);
     replay(rig, graph, trial, 1);
     gpu_copy(found, lanes, bytes);
-    const bool staged = found[0] || memcmp(found, found + 1, bytes - 1) != 0;
+    const bool staged =
+        rig_channel_rounds(rig) != before || found[0] || memcmp(found, found + 1, bytes - 1) != 0;
     free(found);
     MPI_Barrier(rig->comm);
     return staged;

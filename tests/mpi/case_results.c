@@ -5,7 +5,7 @@
 
 static const char *const peer_algorithms[] = {"oneshot", "twoshot", "staged"};
 
-/* A call this large takes the barriers of staged, in several chunks on the simulator. */
+/* In the lanes, a call this large has several chunks on the simulator. */
 #define LARGE_BYTES (1600 * SC_KIB + 48)
 
 static struct trial in_windows(struct trial trial)
@@ -16,7 +16,7 @@ static struct trial in_windows(struct trial trial)
 
 /* The kernels reduce in rank order, so even wild sums have one right answer. */
 static void run_every_pair(struct rig *rig, const char *algorithm, enum interface interface,
-                           size_t bytes)
+                           size_t bytes, size_t odd)
 {
     const bool any_order = strcmp(algorithm, "mpi") == 0;
     int turn = 0;
@@ -25,7 +25,8 @@ static void run_every_pair(struct rig *rig, const char *algorithm, enum interfac
         for (enum sc_op op = 0; op < SC_OTHER_OP; op++) {
             if (!op_is_defined(type, op) || (machine.taking_turns && turn++ % 10))
                 continue;
-            struct trial trial = trial_of(SC_ALLREDUCE, interface, bytes / sc_type_bytes(type) + 3);
+            struct trial trial =
+                trial_of(SC_ALLREDUCE, interface, bytes / sc_type_bytes(type) + odd);
             trial.recipe = (struct recipe){
                 type, op, any_order && sc_reduction_rounds(type, op) ? EXACT : WILD, 0};
             trial_run(rig, in_windows(trial));
@@ -39,12 +40,14 @@ CASE(types_and_operations)
     struct rig rig;
     rig_open(&rig, world_size, "", 4 * SC_MIB);
     rig_add_windows(&rig);
-    run_every_pair(&rig, "oneshot", BLOCKING, 3000);
-    run_every_pair(&rig, "staged", ENQUEUE, 5000);
-    run_every_pair(&rig, "staged", ENQUEUE, LARGE_BYTES);
-    run_every_pair(&rig, "twoshot", ENQUEUE, 5000);
-    run_every_pair(&rig, "twoshot", BLOCKING, 5000);
-    run_every_pair(&rig, "mpi", BLOCKING, 1000);
+    run_every_pair(&rig, "oneshot", BLOCKING, 3000, 3);
+    run_every_pair(&rig, "staged", ENQUEUE, 5000, 3);
+    OK(comm_tune(rig.comm, ONLY_LANES));
+    run_every_pair(&rig, "staged", ENQUEUE, LARGE_BYTES, 3);
+    run_every_pair(&rig, "staged", ENQUEUE, 64 * SC_KIB, 0);
+    run_every_pair(&rig, "twoshot", ENQUEUE, 5000, 3);
+    run_every_pair(&rig, "twoshot", BLOCKING, 5000, 3);
+    run_every_pair(&rig, "mpi", BLOCKING, 1000, 3);
     rig_close(&rig);
 }
 
@@ -128,6 +131,8 @@ CASE(ragged_sizes)
             for (size_t a = 0; a < SC_COUNT_OF(peer_algorithms); a++)
                 run_ragged_counts(&rig, peer_algorithms[a], ((size_t)size + a) % (size_t)world_size,
                                   stride);
+            OK(comm_tune(rig.comm, ONLY_LANES));
+            run_ragged_counts(&rig, "staged", (size_t)size % (size_t)world_size, stride);
         }
         rig_close(&rig);
     }
@@ -161,7 +166,9 @@ CASE(random_calls)
             round == 0 ? world_size : 1 + (int)(mix(7, (uint64_t)round) % (uint64_t)world_size);
         if (rig_open(&rig, size, settings[round], 9 * SC_MIB)) {
             rig_add_windows(&rig);
-            run_random_calls(&rig, rounds(round == 0 ? 200 : 80));
+            run_random_calls(&rig, rounds(round == 0 ? 150 : 50));
+            OK(comm_tune(rig.comm, ONLY_LANES));
+            run_random_calls(&rig, rounds(round == 0 ? 50 : 30));
         }
         rig_close(&rig);
     }

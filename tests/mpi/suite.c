@@ -81,6 +81,25 @@ MPI_Comm comm_open(int size, const char *hints)
 }
 
 /* Ranks with nothing to do sleep, to leave the cores to the others. */
+/* Only rank 0 has the file. The others name one that does not exist. */
+int comm_tune(MPI_Comm comm, const char *sizes)
+{
+    static const char *const topologies[] = {"one-gpu", "full-nvlink", "partial-nvlink", "pcie"};
+    char hint[64] = "tuning=/nowhere";
+    FILE *const file = rank_in(comm) == 0 ? tmpfile() : NULL;
+    if (file) {
+        fprintf(file, "symmcoll-tuning 1\n");
+        for (size_t i = 0; i < SC_COUNT_OF(topologies); i++)
+            fprintf(file, "%s any 2-16 all %s\n", topologies[i], sizes);
+        fflush(file);
+        snprintf(hint, sizeof hint, "tuning=/proc/self/fd/%d", fileno(file));
+    }
+    const int code = comm_hint(comm, hint);
+    if (file)
+        fclose(file);
+    return code;
+}
+
 void comm_close(MPI_Comm *comm)
 {
     MPI_Request request = MPI_REQUEST_NULL;

@@ -62,6 +62,12 @@ int rounds(int usual);
 MPI_Comm comm_open(int size, const char *hints);
 void comm_close(MPI_Comm *comm);
 
+/* Collective. Loads a tuning file that gives every call these four sizes. */
+int comm_tune(MPI_Comm comm, const char *sizes);
+
+/* With these, `staged` uses the lanes at any size. */
+#define ONLY_LANES "0 0 0 unlimited"
+
 int rank_in(MPI_Comm comm);
 int size_of(MPI_Comm comm);
 void sleep_ms(int milliseconds);

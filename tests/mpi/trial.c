@@ -1,5 +1,7 @@
 #include "trial.h"
 
+#include "comm.h"
+
 #include <stddef.h>
 
 enum { GUARD = 256, POISON = 0xa5 };
@@ -31,6 +33,16 @@ void rig_force(const struct rig *rig, const char *algorithm)
 {
     char hint[64] = "algorithm=";
     OK(comm_hint(rig->comm, strncat(hint, algorithm, sizeof hint - strlen(hint) - 1)));
+}
+
+uint32_t rig_channel_rounds(const struct rig *rig)
+{
+    struct sc_comm *comm = NULL;
+    uint32_t turn = 0;
+    CHECK(sc_comm_find(rig->comm, &comm) == SC_OK && comm, "no state");
+    const uint64_t scratch = sc_region_of(&comm->team.scratch, rig->rank);
+    gpu_copy(&turn, sc_pointer(scratch + comm->team.geometry.twohop_offset), sizeof turn);
+    return turn / 2;
 }
 
 static char *allocate(const struct rig *rig, enum kind kind)

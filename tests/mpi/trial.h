@@ -27,6 +27,9 @@ void rig_close(struct rig *rig);
 void rig_add_windows(struct rig *rig);
 void rig_force(const struct rig *rig, const char *algorithm);
 
+/* How often the first of the scratch's channels has been used. */
+uint32_t rig_channel_rounds(const struct rig *rig);
+
 struct trial {
     enum sc_collective collective;
     enum interface interface;

@@ -7,6 +7,7 @@
  *   SIM_MPS=0          processes that share a GPU have no MPS
  *   SIM_LINKS=KIND     nvlink (the default), switch (with multicast), pcie, or pairs
  *   SIM_FABRIC=1       fabric handles work; otherwise they are advertised and refused
+ *   SIM_WIDE=1         blocks have three warps, not one
  *   SIM_BROKEN=PATH    peer or multicast: granted, but writes are lost
  *
  * Tests find these functions with dlsym. */

@@ -82,6 +82,7 @@ CUresult cuInit(unsigned Flags)
     sim.fabric = strcmp(setting("SIM_FABRIC", "0"), "1") == 0;
     sim.broken_peer = strcmp(setting("SIM_BROKEN", ""), "peer") == 0;
     sim.broken_multicast = strcmp(setting("SIM_BROKEN", ""), "multicast") == 0;
+    sim.threads = strcmp(setting("SIM_WIDE", "0"), "1") == 0 ? SIM_THREADS : SIM_WARP;
     const long gpus = strtol(setting("SIM_GPUS", "16"), NULL, 10);
     char *list = getenv("SIM_VISIBLE");
     for (sim.count = 0; sim.count < SIM_MAX_GPUS && (list ? *list != '\0' : sim.count < gpus);

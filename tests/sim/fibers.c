@@ -98,7 +98,7 @@ static void *checked(void *memory)
     return memory;
 }
 
-static void create_fiber(struct block *block, int thread)
+static void create_fiber(struct block *block, uint32_t thread)
 {
     struct fiber *const fiber = block->fibers[thread] = checked(calloc(1, sizeof *fiber));
     fiber->block = block;
@@ -116,11 +116,8 @@ static void prepare(const struct sim_launch *launch)
     if (launch->blocks > scheduler.block_count)
         scheduler.blocks =
             checked(realloc(scheduler.blocks, launch->blocks * sizeof(struct block *)));
-    for (; scheduler.block_count < launch->blocks; scheduler.block_count++) {
+    for (; scheduler.block_count < launch->blocks; scheduler.block_count++)
         scheduler.blocks[scheduler.block_count] = checked(calloc(1, sizeof(struct block)));
-        for (int t = 0; t < SIM_THREADS; t++)
-            create_fiber(scheduler.blocks[scheduler.block_count], t);
-    }
     for (uint32_t b = 0; b < launch->blocks; b++) {
         struct block *const block = scheduler.blocks[b];
         block->alive = launch->threads;
@@ -128,6 +125,8 @@ static void prepare(const struct sim_launch *launch)
         memset(block->kinds, 0, sizeof block->kinds);
         memset(block->shared, 0xd5, sizeof block->shared);
         for (uint32_t t = 0; t < launch->threads; t++) {
+            if (!block->fibers[t])
+                create_fiber(block, t);
             block->fibers[t]->place = (struct sim_place){t, launch->threads, b, launch->blocks};
             block->fibers[t]->state = RUNNABLE;
         }

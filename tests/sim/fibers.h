@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { SIM_ARGUMENT_BYTES = 512, SIM_SHARED_BYTES = 512, SIM_SHARED_KINDS = 2 };
+enum { SIM_ARGUMENT_BYTES = 512, SIM_SHARED_BYTES = 512, SIM_SHARED_KINDS = 3, SIM_WARP = 32 };
 
 struct CUfunc_st {
     struct CUfunc_st *next;

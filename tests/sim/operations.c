@@ -142,7 +142,7 @@ CUresult cuFuncGetAttribute(int *pi, CUfunction_attribute attrib, CUfunction hfu
     SIM_REQUIRE(attrib == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ||
                     attrib == CU_FUNC_ATTRIBUTE_PTX_VERSION,
                 NOT_SUPPORTED);
-    *pi = attrib == CU_FUNC_ATTRIBUTE_PTX_VERSION ? 90 : SIM_THREADS;
+    *pi = attrib == CU_FUNC_ATTRIBUTE_PTX_VERSION ? 90 : sim.threads;
     return CUDA_SUCCESS;
 }
 
@@ -154,7 +154,8 @@ static void run_kernel(const struct sim_op *op)
 static CUresult make_launch(const CUDA_KERNEL_NODE_PARAMS *kernel, struct sim_op *op)
 {
     SIM_REQUIRE(kernel->func && !kernel->extra, INVALID_HANDLE);
-    SIM_REQUIRE(kernel->gridDimX > 0 && kernel->blockDimX > 0 && kernel->blockDimX <= SIM_THREADS,
+    SIM_REQUIRE(kernel->gridDimX > 0 && kernel->blockDimX > 0 &&
+                    kernel->blockDimX <= (unsigned)sim.threads,
                 INVALID_VALUE);
     SIM_REQUIRE(kernel->gridDimY * kernel->gridDimZ * kernel->blockDimY * kernel->blockDimZ == 1,
                 NOT_SUPPORTED);

@@ -75,9 +75,10 @@ inline void shared_min(uint32_t &word, uint32_t value)
 {
     word = value < word ? value : word;
 }
-inline uint32_t lowest_bit(uint32_t bits)
+template <class T>
+T here(T value)
 {
-    return uint32_t(__builtin_ctz(bits));
+    return value;
 }
 inline void relax()
 {
@@ -118,13 +119,19 @@ void store(Address at, T value)
     memcpy(global_at<T>(at), &value, sizeof value);
 }
 
-inline Vec load_once(Address at)
+template <class T>
+T load_once(Address at)
 {
-    return load<Vec>(at);
+    return load<T>(at);
 }
-inline void store_once(Address at, Vec v)
+template <class T>
+void store_once(Address at, T v)
 {
     store(at, v);
+}
+inline void prefetch_line(Address at)
+{
+    static_cast<void>(*global_at<volatile uint8_t>(at));
 }
 inline void discard_line(Address at)
 {
@@ -142,6 +149,12 @@ inline uint64_t fetch_add_ordered(Address at, uint64_t value)
 {
     return __atomic_fetch_add(global_at<uint64_t>(at), value, __ATOMIC_ACQ_REL);
 }
+inline uint32_t draw_ticket(Address at, uint32_t count)
+{
+    const auto ticket = load<uint32_t>(at); // one kernel's threads never run at once
+    store(at, ticket >= count - 1 ? 0 : ticket + 1);
+    return ticket;
+}
 inline uint32_t exchange_32(Address at, uint32_t value)
 {
     return __atomic_exchange_n(global_at<uint32_t>(at), value, __ATOMIC_RELAXED);
@@ -157,6 +170,10 @@ inline uint32_t load_signal(Address at)
 inline void store_signal(Address at, uint32_t value)
 {
     __atomic_store_n(global_at<uint32_t>(at), value, __ATOMIC_RELAXED);
+}
+inline uint64_t load_flag(Address at)
+{
+    return __atomic_load_n(global_at<uint64_t>(at), __ATOMIC_RELAXED);
 }
 inline uint64_t load_acquire(Address at)
 {

@@ -10,7 +10,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { SIM_MAX_GPUS = 16, SIM_THREADS = 32, SIM_PAGE = 65536, SIM_GRANULE = 2 << 20 };
+enum { SIM_MAX_GPUS = 16, SIM_THREADS = 3 * SIM_WARP, SIM_PAGE = 65536, SIM_GRANULE = 2 << 20 };
 
 struct CUctx_st {
     int device, references;
@@ -21,6 +21,7 @@ struct CUctx_st {
 struct sim_machine {
     bool started, mps, fabric, multicast, broken_peer, broken_multicast;
     const char *links;
+    int threads;                  /* the most in a block */
     int count, gpu[SIM_MAX_GPUS]; /* by ordinal */
     long live;
     size_t device_bytes;

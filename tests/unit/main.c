@@ -12,11 +12,10 @@ int main(void)
     static const struct {
         const char *name;
         void (*add)(TCase *);
-    } groups[] = {{"settings", add_settings_tests},
-                  {"arithmetic", add_arithmetic_tests},
-                  {"planning", add_planning_tests},
-                  {"strips", add_strips_tests},
-                  {"topology", add_topology_tests}};
+    } groups[] = {{"settings", add_settings_tests}, {"arithmetic", add_arithmetic_tests},
+                  {"hostmap", add_hostmap_tests},   {"planning", add_planning_tests},
+                  {"strips", add_strips_tests},     {"topology", add_topology_tests},
+                  {"tuning", add_tuning_tests}};
     Suite *const suite = suite_create("symmcoll");
     for (size_t i = 0; i < SC_COUNT_OF(groups); i++) {
         TCase *const tests = tcase_create(groups[i].name);

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "choose.h"
-#include "geometry.h"
+#include "plan.h"
 
 static struct sc_fabric h100s(enum sc_fabric_class class, int ranks)
 {
@@ -23,6 +23,7 @@ static struct sc_choice choice_for(struct sc_means means, enum sc_mode mode, uin
 {
     struct sc_settings settings;
     sc_settings_default(&settings);
+    sc_crossovers_find(&settings.tuning, &means.fabric, means.crossovers);
     return sc_choose(&settings, &means,
                      &(struct sc_call){.mode = mode, .type = SC_F32, .op = SC_SUM, .bytes = bytes},
                      &(struct sc_facts){SC_DEVICE, windows, windows});
@@ -30,7 +31,8 @@ static struct sc_choice choice_for(struct sc_means means, enum sc_mode mode, uin
 
 START_TEST(defaults)
 {
-    struct sc_means means = {SC_READY, SC_READY, false, h100s(SC_FULL_NVLINK, 4)};
+    struct sc_means means = {
+        .gpu = SC_READY, .scratch = SC_READY, .fabric = h100s(SC_FULL_NVLINK, 4)};
     ck_assert_int_eq(choice_for(means, SC_ENQUEUED, 64 * SC_KIB, true).algorithm, SC_ONESHOT);
     ck_assert_int_eq(choice_for(means, SC_ENQUEUED, 64 * SC_MIB, false).algorithm, SC_STAGED);
     ck_assert(choice_for(means, SC_BLOCKING, 64 * SC_MIB, true).hosted);
@@ -55,9 +57,11 @@ static enum sc_algorithm kernel_name(enum sc_algorithm algorithm)
 START_TEST(stream_calls_ignore_local_facts)
 {
     for (int round = 0; round < 100000; round++) {
-        struct sc_means means = {
-            SC_READY, draw(8) ? SC_READY : SC_LOST, draw(2),
-            h100s((enum sc_fabric_class)draw(SC_FABRIC_CLASSES), 1 + (int)draw(SC_MAX_RANKS))};
+        struct sc_means means = {.gpu = SC_READY,
+                                 .scratch = draw(8) ? SC_READY : SC_LOST,
+                                 .multicast = draw(2),
+                                 .fabric = h100s((enum sc_fabric_class)draw(SC_FABRIC_CLASSES),
+                                                 1 + (int)draw(SC_MAX_RANKS))};
         struct sc_call call = {.mode = draw(2) ? SC_ENQUEUED : SC_OVERLAPPED,
                                .collective = (enum sc_collective)draw(SC_COLLECTIVES),
                                .type = SC_F32,
@@ -66,13 +70,14 @@ START_TEST(stream_calls_ignore_local_facts)
         sc_settings_default(&settings);
         settings.algorithm = (int64_t)draw(SC_MPI);
         means.fabric.time_sliced = means.fabric.sharers > 1 && draw(2);
+        sc_crossovers_find(&settings.tuning, &means.fabric, means.crossovers);
         call.op = sc_collective_reduces(call.collective) ? SC_SUM : SC_NO_OP;
         const struct sc_choice a =
             sc_choose(&settings, &means, &call, &(struct sc_facts){SC_DEVICE, true, true});
         const struct sc_choice b = sc_choose(&settings, &means, &call,
                                              &(struct sc_facts){(unsigned)draw(64), false, false});
         if (kernel_name(a.algorithm) != kernel_name(b.algorithm) || a.twohop != b.twohop ||
-            a.hosted || b.hosted)
+            a.offers != b.offers || a.hosted || b.hosted)
             ck_abort_msg("%s and %s", a.reason, b.reason);
     }
 }
@@ -85,17 +90,17 @@ static uint64_t channel_bytes(uint64_t count, uint64_t ranks, uint64_t width)
 
 static bool plan_is_sound(const struct sc_geometry *g, enum sc_kernel kernel, struct sc_args args)
 {
-    const struct sc_grid grid = sc_geometry_plan(g, kernel, 1, &args);
+    const struct sc_grid grid = sc_plan(g, kernel, kernel == SC_KERNEL_ONESHOT, 1, &args);
     const bool reduces = sc_collective_reduces((enum sc_collective)args.collective);
-    const uint64_t slots = kernel == SC_KERNEL_MULTIMEM ? 2 * g->ranks : reduces ? g->ranks : 1;
-    if (grid.blocks < 1 || grid.blocks > g->blocks || grid.threads > g->threads ||
-        args.slice * (args.hops == 2 ? g->ranks : 1) < args.bytes)
+    if (grid.blocks < 1 || (args.own_part ? args.blocks : grid.blocks) > g->blocks ||
+        grid.threads > g->threads || args.slice * (args.in.part_stride ? g->ranks : 1) < args.bytes)
         return false;
     if (kernel == SC_KERNEL_ONESHOT || kernel == SC_KERNEL_TWOHOP)
         return args.share % 32 == 0 && args.share <= (uint64_t)grid.blocks * grid.threads &&
                args.share <=
                    (kernel == SC_KERNEL_ONESHOT ? g->oneshot_channels : g->twohop_channels);
-    return args.share * slots <= g->lane_half &&
+    return (!reduces || args.share * g->ranks <= g->inbox_bytes) &&
+           args.share * (kernel == SC_KERNEL_MULTIMEM ? g->ranks : 1) <= g->shelf_bytes &&
            args.share * args.steps * grid.blocks >= args.slice;
 }
 
@@ -110,6 +115,7 @@ START_TEST(everything_fits)
         settings.max_blocks = draw(2) ? 0 : (int64_t)draw(SC_MAX_BLOCKS + 1);
         fabric.time_sliced = fabric.sharers > 1 && draw(2);
         fabric.teams = (int)draw(6);
+        fabric.multicast = fabric.sharers == 1 && draw(2);
         const bool part = settings.scratch_bytes >= (int64_t)(6 * SC_MIB) && draw(2);
         const struct sc_geometry g = sc_geometry_make(&fabric, &settings, part);
         const struct sc_args args = {.bytes = 1 + draw(UINT64_C(2) << draw(38)),
@@ -124,8 +130,10 @@ START_TEST(everything_fits)
                 g.area_offset ||
             g.area_offset + 32 * SC_KIB > g.scratch_bytes || g.area_offset % 128 ||
             (part && !g.reserve_bytes) ||
-            (!fabric.time_sliced && g.blocks * (uint32_t)fabric.tenants > 2 * 132) ||
-            (kernel != SC_KERNEL_HOSTED && !plan_is_sound(&g, kernel, args)))
+            (!fabric.time_sliced &&
+             g.blocks * g.threads * (uint32_t)fabric.tenants > 2 * 132 * SC_MAX_THREADS) ||
+            (kernel != SC_KERNEL_HOSTED && (kernel != SC_KERNEL_MULTIMEM || fabric.multicast) &&
+             !plan_is_sound(&g, kernel, args)))
             ck_abort_msg("round %d: %d ranks, %u blocks, kernel %d", round, fabric.ranks, g.blocks,
                          kernel);
     }

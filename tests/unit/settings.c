@@ -46,7 +46,7 @@ START_TEST(values_as_people_type_them)
     const struct sc_setting *const setting = sc_setting_find(examples[_i].name);
     struct sc_settings settings, before;
     sc_settings_default(&settings);
-    before = settings;
+    memcpy(&before, &settings, sizeof before);
     ck_assert_ptr_nonnull(setting);
     const enum sc_status status = sc_setting_parse(setting, examples[_i].text, &settings);
     ck_assert_int_eq(status, examples[_i].value < 0 ? SC_ERR_ARG : SC_OK);
@@ -54,6 +54,7 @@ START_TEST(values_as_people_type_them)
         ck_assert_int_eq(sc_setting_get(setting, &settings), examples[_i].value);
     else
         ck_assert(strstr(sc_message(), setting->variable) &&
+                  /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison): copied whole */
                   memcmp(&settings, &before, sizeof before) == 0);
 }
 END_TEST

@@ -21,8 +21,8 @@ struct options {
     int64_t sizes[MAX_SIZES], largest;
     size_t size_count;
     int64_t offset, milliseconds;
-    const char *nccl;
-    bool csv, check_only, rotate, compute;
+    const char *nccl, *output;
+    bool tune, csv, check_only, rotate, compute;
 };
 
 extern struct options options;
@@ -51,6 +51,13 @@ struct arena {
 };
 
 size_t arena_bytes(void);
+
+/* Collective the first time. */
+const struct arena *data_arena(enum memory memory);
+
+/* With the whole elements that fit in `bytes`, but at least one per rank. */
+struct row data_row(enum sc_collective collective, enum mode mode, enum memory memory,
+                    enum sc_type type, int64_t bytes);
 int data_sets(const struct row *row);
 struct call data_call(const struct row *row, const struct arena *arena, int set);
 
@@ -79,5 +86,10 @@ double time_row(const struct row *row, const struct arena *arena, enum contender
 
 /* Collective. Bytes read plus written per second by a large copy on rank 0's GPU. */
 double time_copy(void);
+
+/* ---- tune.c ---- */
+
+/* Collective. False, after saying why, if it could not. */
+bool tune(void);
 
 #endif

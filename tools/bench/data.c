@@ -25,6 +25,29 @@ size_t arena_bytes(void)
     return options.rotate ? sc_max(largest, sc_min(ROTATED_BYTES, MAX_SETS * largest)) : largest;
 }
 
+const struct arena *data_arena(enum memory memory)
+{
+    static struct arena arenas[MEMORIES];
+    struct arena *const arena = &arenas[memory == CAPTURED ? ORDINARY : memory];
+    char **const buffers[] = {&arena->in, &arena->out};
+    for (size_t i = 0; i < SC_COUNT_OF(buffers) && !*buffers[i]; i++) {
+        if (memory == WINDOW)
+            MPIX_Symm_alloc((MPI_Aint)arena_bytes(), MPI_COMM_WORLD, buffers[i]);
+        else
+            *buffers[i] = memory == HOST ? host_alloc(arena_bytes()) : gpu_alloc(arena_bytes());
+    }
+    arena->on_host = memory == HOST;
+    return arena;
+}
+
+struct row data_row(enum sc_collective collective, enum mode mode, enum memory memory,
+                    enum sc_type type, int64_t bytes)
+{
+    const size_t parts = collective == SC_ALLREDUCE ? 1 : (size_t)ranks;
+    const size_t element = sc_type_bytes(type), count = sc_max((size_t)bytes / parts / element, 1);
+    return (struct row){collective, mode, memory, type, count, count * parts * element};
+}
+
 int data_sets(const struct row *row)
 {
     return options.rotate ? (int)sc_min(arena_bytes() / set_stride(row->bytes), MAX_SETS) : 1;

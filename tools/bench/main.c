@@ -3,6 +3,7 @@
 #include "quantity.h"
 
 #include <dlfcn.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,6 @@
 
 int rank, ranks;
 
-static struct arena arenas[MEMORIES];
 static bool have_nccl;
 static double copy_rate; /* 0 unless the ranks share one GPU */
 
@@ -22,20 +22,6 @@ struct result {
     double time[CONTENDERS];
     char algorithm[SC_VALUE_BYTES];
 };
-
-static const struct arena *arena_for(enum memory memory)
-{
-    struct arena *const arena = &arenas[memory == CAPTURED ? ORDINARY : memory];
-    char **const buffers[] = {&arena->in, &arena->out};
-    for (size_t i = 0; i < SC_COUNT_OF(buffers) && !*buffers[i]; i++) {
-        if (memory == WINDOW)
-            MPIX_Symm_alloc((MPI_Aint)arena_bytes(), MPI_COMM_WORLD, buffers[i]);
-        else
-            *buffers[i] = memory == HOST ? host_alloc(arena_bytes()) : gpu_alloc(arena_bytes());
-    }
-    arena->on_host = memory == HOST;
-    return arena;
-}
 
 /* As the NCCL tests define it: the bytes that cross each rank's link. */
 static double bus_bytes(const struct row *row)
@@ -121,7 +107,7 @@ static double time_mpi(struct row row, double *known)
         (sc_type_is_half(row.type) && sc_collective_reduces(row.collective)))
         return 0;
     if (*known == 0)
-        *known = time_row(&row, arena_for(row.memory), PLAIN_MPI);
+        *known = time_row(&row, data_arena(row.memory), PLAIN_MPI);
     return *known;
 }
 
@@ -130,14 +116,14 @@ static double time_nccl(const struct row *row)
     if (!have_nccl || !nccl_supports(row))
         return 0;
     const struct arena *const arena =
-        row->memory == WINDOW ? nccl_windows() : arena_for(row->memory);
+        row->memory == WINDOW ? nccl_windows() : data_arena(row->memory);
     return arena ? time_row(row, arena, NCCL) : 0;
 }
 
 static bool applies(const struct row *row)
 {
     int kernels = 0, capturable = 0;
-    const struct call call = data_call(row, arena_for(row->memory), 0);
+    const struct call call = data_call(row, data_arena(row->memory), 0);
     MPIX_Symm_query((int)row->collective, call.count, call.type, call.op, call.comm, &kernels,
                     &capturable);
     return (row->mode != GRAPH || capturable) &&
@@ -148,31 +134,40 @@ static bool applies(const struct row *row)
             (dlsym(RTLD_DEFAULT, "MPIX_Symm_preloaded") && row->count <= INT32_MAX));
 }
 
+/* On host buffers both are MPI's call. What differs is less than its drift, so they take turns. */
+static void time_in_turns(const struct row *row, struct result *result)
+{
+    enum { TURNS = 8 };
+    for (int turn = 0; turn < TURNS; turn++) {
+        result->time[OURS] = fmin(result->time[OURS], time_row(row, data_arena(HOST), OURS));
+        result->time[PLAIN_MPI] = fmin(result->time[PLAIN_MPI], time_mpi(*row, &(double){0}));
+    }
+}
+
 static void run_row(const struct row *row, double *known_mpi)
 {
     struct result result = {{0}, ""};
     if (!applies(row))
         return;
-    result.time[OURS] = time_row(row, arena_for(row->memory), OURS);
-    snprintf(result.algorithm, sizeof result.algorithm, "%s",
-             comm_info(MPI_COMM_WORLD, "last_algorithm"));
+    result.time[OURS] = time_row(row, data_arena(row->memory), OURS);
     result.time[PLAIN_MPI] = time_mpi(*row, known_mpi);
     result.time[NCCL] = time_nccl(row);
+    if (row->memory == HOST && result.time[PLAIN_MPI] > 0)
+        time_in_turns(row, &result);
+    snprintf(result.algorithm, sizeof result.algorithm, "%s",
+             comm_info(MPI_COMM_WORLD, "last_algorithm"));
     if (rank == 0)
         print_row(row, &result);
 }
 
 static void run_collective(enum sc_collective collective, enum sc_type type)
 {
-    const size_t parts = collective == SC_ALLREDUCE ? 1 : (size_t)ranks,
-                 element = sc_type_bytes(type);
     double known_mpi[MAX_SIZES][2] = {{0}};
     EACH (mode, MODES, options.modes)
         EACH (memory, MEMORIES, options.memories)
             for (size_t i = 0; i < options.size_count; i++) {
-                const size_t count = sc_max((size_t)options.sizes[i] / parts / element, 1);
-                const struct row row = {collective, (enum mode)mode, (enum memory)memory,
-                                        type,       count,           count * parts * element};
+                const struct row row = data_row(collective, (enum mode)mode, (enum memory)memory,
+                                                type, options.sizes[i]);
                 run_row(&row, &known_mpi[i][memory == HOST]);
             }
 }
@@ -188,14 +183,12 @@ static void run_table(void)
 static void warm_up(void)
 {
     const struct row row = {SC_ALLREDUCE, BLOCKING, ORDINARY, SC_F32, 1, sizeof(float)};
-    time_row(&row, arena_for(ORDINARY), OURS);
+    time_row(&row, data_arena(ORDINARY), OURS);
 }
 
 static void run(void)
 {
-    MPIX_Symm_comm_init(MPI_COMM_WORLD, MPI_INFO_NULL);
     options.check_only |= gpu_is_simulated();
-    timing_start();
     const char *const nccl = wanted(NCCL) ? nccl_start(&have_nccl) : "NCCL is not timed";
     if (!options.check_only && strncmp(comm_info(MPI_COMM_WORLD, "topology"), "one GPU", 7) == 0)
         copy_rate = time_copy();
@@ -214,6 +207,21 @@ static void run(void)
     nccl_stop();
 }
 
+static bool start(void)
+{
+    if (!gpu_start()) {
+        if (rank == 0)
+            fprintf(stderr, "symmcoll-bench: a rank has no GPU; symmcoll-info says more\n");
+        return false;
+    }
+    MPIX_Symm_comm_init(MPI_COMM_WORLD, MPI_INFO_NULL);
+    timing_start();
+    if (options.tune)
+        return tune();
+    run();
+    return true;
+}
+
 /* MPI starts before the options are parsed, since only rank 0 should complain of them. */
 static int thread_level(int argc, char **argv)
 {
@@ -230,11 +238,7 @@ int main(int argc, char **argv)
     MPI_Comm_rank(MPI_COMM_WORLD, &rank);
     MPI_Comm_size(MPI_COMM_WORLD, &ranks);
     if (options_parse(argc, argv, &status)) {
-        status = !gpu_start();
-        if (status == 0)
-            run();
-        else if (rank == 0)
-            fprintf(stderr, "symmcoll-bench: a rank has no GPU; symmcoll-info says more\n");
+        status = !start();
     }
     MPI_Finalize();
     return status;

@@ -12,12 +12,11 @@ const char *const mode_names[MODES] = {"blocking", "preload", "stream", "graph",
 const char *const memory_names[MEMORIES] = {"ordinary", "window", "captured", "host"};
 const char *const contender_names[CONTENDERS] = {"symmcoll", "mpi", "nccl"};
 
-struct options options = {.collectives = 1U << SC_ALLREDUCE | 1U << SC_ALLGATHER,
-                          .modes = 1U << BLOCKING | 1U << STREAM | 1U << GRAPH,
+struct options options = {.modes = 1U << BLOCKING | 1U << STREAM | 1U << GRAPH,
                           .memories = 1U << ORDINARY | 1U << WINDOW,
                           .types = 1U << SC_F32,
                           .contenders = 1U << PLAIN_MPI | 1U << NCCL,
-                          .milliseconds = 5,
+                          .output = "symmcoll.tuning",
                           .nccl = "libnccl.so.2"};
 
 static const char usage[] =
@@ -39,6 +38,9 @@ static const char usage[] =
     "      --threads           start MPI with MPI_THREAD_MULTIPLE, for stream calls across nodes\n"
     "      --check-only        check the results, and time nothing\n"
     "      --csv               print comma-separated values\n"
+    "      --tune              measure the sizes at which algorithms should change, for\n"
+    "                          SYMMCOLL_TUNING; of the other options, -c, -s and --batch count\n"
+    "  -o, --output FILE       where --tune adds its rows (default symmcoll.tuning)\n"
     "  -h, --help\n";
 
 static bool parse_names(char *list, const char *const *names, unsigned count, unsigned *set)
@@ -104,7 +106,11 @@ static bool apply(int option, char *value)
     case 'N':
         options.nccl = optarg;
         return true;
+    case 'o':
+        options.output = optarg;
+        return *value;
     default:
+        options.tune |= option == 'U';
         options.rotate |= option == 'R';
         options.compute |= option == 'W';
         options.check_only |= option == 'K';
@@ -113,19 +119,52 @@ static bool apply(int option, char *value)
     }
 }
 
+static int by_size(const void *a, const void *b)
+{
+    return (*(const int64_t *)a > *(const int64_t *)b) -
+           (*(const int64_t *)a < *(const int64_t *)b);
+}
+
+static void fill_in_defaults(void)
+{
+    if (!options.collectives)
+        options.collectives =
+            options.tune ? SC_ALL_COLLECTIVES : 1U << SC_ALLREDUCE | 1U << SC_ALLGATHER;
+    if (!options.size_count)
+        parse_sizes(options.tune ? (char[]){"4K:16K,32K:16M,48K:12M"}
+                                 : (char[]){"16,1K,16K,128K,1M,16M,128M"});
+    if (!options.milliseconds)
+        options.milliseconds = options.tune ? 1 : 5;
+    if (options.tune) {
+        options.check_only = false;
+        qsort(options.sizes, options.size_count, sizeof *options.sizes, by_size);
+    }
+}
+
 bool options_parse(int argc, char **argv, int *status)
 {
-    static const struct option known[] = {
-        {"collectives", 1, NULL, 'c'}, {"modes", 1, NULL, 'm'},  {"buffers", 1, NULL, 'b'},
-        {"types", 1, NULL, 't'},       {"sizes", 1, NULL, 's'},  {"peers", 1, NULL, 'p'},
-        {"algorithms", 1, NULL, 'a'},  {"offset", 1, NULL, 'O'}, {"rotate", 0, NULL, 'R'},
-        {"compute", 0, NULL, 'W'},     {"batch", 1, NULL, 'B'},  {"nccl", 1, NULL, 'N'},
-        {"check-only", 0, NULL, 'K'},  {"csv", 0, NULL, 'V'},    {"help", 0, NULL, 'h'},
-        {"threads", 0, NULL, 'T'},     {NULL, 0, NULL, 0}};
-    parse_sizes((char[]){"16,1K,16K,128K,1M,16M,128M"});
+    static const struct option known[] = {{"collectives", 1, NULL, 'c'},
+                                          {"modes", 1, NULL, 'm'},
+                                          {"buffers", 1, NULL, 'b'},
+                                          {"types", 1, NULL, 't'},
+                                          {"sizes", 1, NULL, 's'},
+                                          {"peers", 1, NULL, 'p'},
+                                          {"algorithms", 1, NULL, 'a'},
+                                          {"offset", 1, NULL, 'O'},
+                                          {"rotate", 0, NULL, 'R'},
+                                          {"compute", 0, NULL, 'W'},
+                                          {"batch", 1, NULL, 'B'},
+                                          {"nccl", 1, NULL, 'N'},
+                                          {"check-only", 0, NULL, 'K'},
+                                          {"csv", 0, NULL, 'V'},
+                                          {"help", 0, NULL, 'h'},
+                                          {"threads", 0, NULL, 'T'},
+                                          {"tune", 0, NULL, 'U'},
+                                          {"output", 1, NULL, 'o'},
+                                          {NULL, 0, NULL, 0}};
     opterr = rank == 0;
     *status = 2;
-    for (int option; (option = getopt_long(argc, argv, "c:m:b:t:s:p:a:h", known, NULL)) != -1;) {
+    for (int option; (option = getopt_long(argc, argv, "c:m:b:t:s:p:a:o:h", known, NULL)) != -1;) {
         char *const value = strdup(optarg ? optarg : "");
         const bool valid = value && option != '?' && option != 'h' && apply(option, value);
         free(value);
@@ -144,5 +183,6 @@ bool options_parse(int argc, char **argv, int *status)
     }
     if (optind < argc && rank == 0)
         fprintf(stderr, "symmcoll-bench: \"%s\" is not an option; see --help\n", argv[optind]);
+    fill_in_defaults();
     return optind == argc;
 }

@@ -20,7 +20,8 @@ CLEANFILES =
 EXTRA_DIST = CONTRIBUTING.md LICENSE quickstart
 
 dist_doc_DATA = README.md CHANGELOG.md docs/architecture.md docs/clusters.md docs/performance.md \
-	docs/preload.md docs/settings.md docs/troubleshooting.md docs/usage.md
+	docs/preload.md docs/settings.md docs/troubleshooting.md docs/tuning.md docs/usage.md \
+	docs/allreduce-4.svg
 dist_man_MANS = man/symmcoll-bench.1 man/symmcoll-info.1 man/symmcoll.7
 
 pkgconfigdir = $(libdir)/pkgconfig

@@ -29,9 +29,8 @@ if HAVE_CHECK
 check_PROGRAMS += %D%/unit/unit
 TESTS += %D%/unit/unit
 %C%_unit_unit_SOURCES = %D%/unit/arithmetic.c %D%/unit/hostmap.c %D%/unit/main.c \
-	%D%/unit/planning.c \
-	%D%/unit/settings.c %D%/unit/strips.c %D%/unit/topology.c %D%/unit/tuning.c \
-	%D%/unit/unit.h
+	%D%/unit/planning.c %D%/unit/settings.c %D%/unit/strips.c %D%/unit/topology.c \
+	%D%/unit/tuning.c %D%/unit/unit.h
 %C%_unit_unit_LDADD = src/libengine.la $(CHECK_LIBS) -lm
 endif
 

@@ -77,8 +77,8 @@ CASE(ranks_disagree)
     rig_close(rig);
 }
 
-/* Its peers are already on the GPU, so the rank that refuses a stream call has to abort them. */
-/* With `go_on`, the others make an MPI call under the preload library before rank 1 comes. */
+/* Its peers are already on the GPU, so the rank that refuses a stream call has to abort them.
+ * With `go_on`, the others make an MPI call under the preload library before rank 1 comes. */
 static void refuse_on_one_rank(bool go_on)
 {
     struct trial trial = trial_of(SC_ALLREDUCE, ENQUEUE, 100);

@@ -8,12 +8,6 @@ static const char *const peer_algorithms[] = {"oneshot", "twoshot", "staged"};
 /* In the lanes, a call this large has several chunks on the simulator. */
 #define LARGE_BYTES (1600 * SC_KIB + 48)
 
-static struct trial in_windows(struct trial trial)
-{
-    trial.in_kind = trial.out_kind = ALLOCATED;
-    return trial;
-}
-
 /* The kernels reduce in rank order, so even wild sums have one right answer. */
 static void run_every_pair(struct rig *rig, const char *algorithm, enum interface interface,
                            size_t bytes, size_t odd)
@@ -29,7 +23,7 @@ static void run_every_pair(struct rig *rig, const char *algorithm, enum interfac
                 trial_of(SC_ALLREDUCE, interface, bytes / sc_type_bytes(type) + odd);
             trial.recipe = (struct recipe){
                 type, op, any_order && sc_reduction_rounds(type, op) ? EXACT : WILD, 0};
-            trial_run(rig, in_windows(trial));
+            trial_run(rig, trial_on(ALLOCATED, trial));
             RAN(rig->comm, algorithm);
         }
     }
@@ -114,7 +108,7 @@ static void run_ragged_counts(struct rig *rig, const char *algorithm, size_t fir
         trial.root = (int)(count % (size_t)rig->size);
         trial.in_offset = mix(count, 3 + (uint64_t)rig->rank) % 17;
         trial.out_offset = mix(count, 99 + (uint64_t)rig->rank) % 17;
-        trial_run(rig, in_windows(trial));
+        trial_run(rig, trial_on(ALLOCATED, trial));
         if (count)
             RAN(rig->comm, rig->size == 1 ? "copy" : algorithm);
     }
@@ -195,7 +189,7 @@ CASE(large_calls)
         struct trial trial = trial_of(collective, i & 4 ? GRAPH : BLOCKING, floats + i % 3);
         trial.in_place = i & 8;
         trial.root = world_size - 1;
-        trial_run(&rig, i & 16 ? in_windows(trial) : trial);
+        trial_run(&rig, i & 16 ? trial_on(ALLOCATED, trial) : trial);
         const bool direct = i & 16 && !(trial.in_place && collective == SC_REDUCE_SCATTER);
         if (machine.multicast && world_size >= 4 && collective != SC_GATHER)
             RAN(rig.comm, "multimem");
@@ -345,7 +339,8 @@ CASE(counter_wrap)
         rig_open(&rig, world_size, hints[h], SC_MIB);
         rig_add_windows(&rig);
         for (size_t i = 0; i < 12; i++) {
-            struct trial trial = in_windows(trial_of(SC_ALLREDUCE, ENQUEUE, i % 3 ? 100 : 60000));
+            struct trial trial =
+                trial_on(ALLOCATED, trial_of(SC_ALLREDUCE, ENQUEUE, i % 3 ? 100 : 60000));
             trial.out_offset = 16 * i;
             trial.in_kind = i % 4 == 3 && world_rank == 0 ? PLAIN : ALLOCATED;
             trial_run(&rig, trial);

@@ -3,15 +3,9 @@
 #include "suite.h"
 #include "trial.h"
 
-static struct trial on(enum kind kind, struct trial trial)
-{
-    trial.in_kind = trial.out_kind = kind;
-    return trial;
-}
-
 static void expect_path(struct rig *rig, enum kind kind, size_t bytes, const char *algorithm)
 {
-    trial_run(rig, on(kind, trial_of(SC_ALLREDUCE, ENQUEUE, bytes / 4)));
+    trial_run(rig, trial_on(kind, trial_of(SC_ALLREDUCE, ENQUEUE, bytes / 4)));
     RAN(rig->comm, algorithm);
 }
 
@@ -43,7 +37,7 @@ CASE(tuning_file)
 static void expect_rounds(struct rig *rig, enum kind kind, size_t bytes, uint32_t expected)
 {
     const uint32_t before = rig_channel_rounds(rig);
-    trial_run(rig, on(kind, trial_of(SC_ALLREDUCE, GRAPH, bytes / 4)));
+    trial_run(rig, trial_on(kind, trial_of(SC_ALLREDUCE, GRAPH, bytes / 4)));
     const uint32_t found = rig_channel_rounds(rig) - before;
     CHECK(found == expected, "%zu bytes took %u rounds", bytes, found);
 }
@@ -79,7 +73,7 @@ CASE(queued_calls_across_crossovers)
         struct trial trials[QUEUED];
         for (struct trial *trial = trials; trial < trials + QUEUED; trial++) {
             *trial = trial_draw(&rig, 512 * SC_KIB, POOLED);
-            *trial = draw(3) ? *trial : on(ALLOCATED, *trial);
+            *trial = draw(3) ? *trial : trial_on(ALLOCATED, *trial);
             trial_prepare(&rig, trial);
         }
         stream_stall(rig.stream, world_rank == round % world_size ? 5 : 0);

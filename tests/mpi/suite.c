@@ -80,7 +80,6 @@ MPI_Comm comm_open(int size, const char *hints)
     return comm;
 }
 
-/* Ranks with nothing to do sleep, to leave the cores to the others. */
 /* Only rank 0 has the file. The others name one that does not exist. */
 int comm_tune(MPI_Comm comm, const char *sizes)
 {
@@ -100,6 +99,7 @@ int comm_tune(MPI_Comm comm, const char *sizes)
     return code;
 }
 
+/* Ranks with nothing to do sleep, to leave the cores to the others. */
 void comm_close(MPI_Comm *comm)
 {
     MPI_Request request = MPI_REQUEST_NULL;

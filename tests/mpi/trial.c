@@ -99,6 +99,12 @@ static char *take(struct rig *rig, enum kind kind, size_t offset, size_t bytes)
     return buffer;
 }
 
+struct trial trial_on(enum kind kind, struct trial trial)
+{
+    trial.in_kind = trial.out_kind = kind;
+    return trial;
+}
+
 struct trial trial_of(enum sc_collective collective, enum interface interface, size_t count)
 {
     return (struct trial){.collective = collective,

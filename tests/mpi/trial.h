@@ -51,6 +51,9 @@ struct trial {
 /* A float sum on ordinary device memory. */
 struct trial trial_of(enum sc_collective collective, enum interface interface, size_t count);
 
+/* The same trial, with both buffers of this kind. */
+struct trial trial_on(enum kind kind, struct trial trial);
+
 /* Takes buffers, which stay the trial's until rig_recycle, and fills them. */
 void trial_prepare(struct rig *rig, struct trial *trial);
 void trial_refill(struct rig *rig, struct trial *trial);

@@ -52,9 +52,8 @@ def runs_of(suite: str, ranks: int, given: argparse.Namespace) -> Iterator[Run]:
         yield Run("plain", f"-c all -m overlap -b ordinary -s {sizes} -p nccl")
     elif suite == "mpi":
         for name, launcher in [("MPI", []), *given.mpi]:
-            yield Run(
-                "mpi", f"-c all -m blocking -b ordinary -s {sizes} -p mpi", launcher, mpi=name
-            )
+            options = f"-c all -m blocking -b ordinary -s {sizes} -p mpi"
+            yield Run(f"beside {name}", options, launcher, mpi=name)
     elif suite == "rotated":
         yield Run("rotated", f"-m graph -s {FEW} --rotate -p nccl")
     elif suite == "untidy":
@@ -99,8 +98,7 @@ def measure(run: Run, ranks: int, given: argparse.Namespace) -> Iterator[figures
     for row in csv.DictReader(lines):
         if "us" not in row:
             raise ValueError("symmcoll-bench timed nothing; it needs a GPU")
-        series = run.series if run.series != "mpi" else f"beside {run.mpi}"
-        case = figures.case_of({**row, "series": series})
+        case = figures.case_of({**row, "series": run.series})
         for column, library in columns.items():
             if float(row[column] or 0) > 0:
                 yield figures.Figure(case, library, float(row[column]))

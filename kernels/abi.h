@@ -12,6 +12,8 @@ enum {
     SC_MAX_WINDOWS = 512,
     SC_WARP = 32,
     SC_LINE = 128, /* bytes of L2 */
+    SC_SECTOR = 32,
+    SC_THREAD_BYTES = 128, /* what a thread of a large kernel loads in one trip to memory */
     SC_TICK_NS = 1 << 20,
     SC_TILE = 128,        /* channels that share their boxes */
     SC_ONESHOT_WIDTH = 1, /* 16-byte vectors in a parcel: see channel.cuh */
@@ -108,7 +110,7 @@ struct sc_control {
     uint64_t finished_blocks;
     uint32_t aborted;               /* a kernel has seen sc_signals.abort */
     uint32_t consulted;             /* when one last looked, in ticks */
-    uint32_t tickets[SC_MAX_RANKS]; /* for the tiles of each part: see twoshot.cuh */
+    uint32_t tickets[SC_MAX_RANKS]; /* for the tiles of a part, or of all: see twoshot.cuh */
     uint64_t padding[6];
     struct sc_block_state blocks[SC_MAX_BLOCKS];
     struct sc_range ranges[SC_MAX_WINDOWS];
@@ -126,7 +128,8 @@ struct sc_shape {
     uint64_t scratch_stride;
     uint32_t control_stride;
     uint32_t inbox_bytes, shelf_bytes; /* of a block's lane: see pipeline.cuh */
-    uint32_t rank, ranks, padding;
+    uint32_t rank, ranks;
+    uint32_t lane_bytes;
 };
 
 /* On each rank: a 32-bit counter per channel, then for each tile two boxes per peer. */
@@ -154,7 +157,9 @@ struct sc_args {
     uint64_t tidy; /* this much of each part is in whole, aligned steps; in lanes, all or none */
     uint32_t by_words; /* and the rest in whole, aligned 32-bit words */
     uint32_t steps;    /* the chunks that pass through lanes; 0 over channels */
-    uint32_t tile;     /* the bytes that a block of twoshot claims at once; 0 for equal shares */
+    uint32_t tile;     /* the bytes of tidy buffers that a block of twoshot claims; or 0 */
+    uint32_t tiles;    /* in a part */
+    uint32_t pools;    /* one GPU has all ranks, so their tiles may go into one pool */
     uint32_t blocks;   /* of the lanes' kernels: those that meet peers */
     uint32_t collective, root;
     uint32_t padding;
@@ -169,6 +174,7 @@ struct sc_hosted_args {
     uint64_t in[SC_MAX_RANKS], out[SC_MAX_RANKS];
     uint8_t parts[SC_MAX_RANKS];
     uint32_t part_count;
+    uint32_t tidy; /* every part of every buffer starts at a sector */
 };
 
 #endif

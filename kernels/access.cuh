@@ -5,7 +5,7 @@
 
 #include "primitives.cuh"
 
-constexpr uint32_t loads_at_once = 8; // vectors that a thread of a large kernel has on their way
+constexpr uint32_t loads_at_once = SC_THREAD_BYTES / sizeof(Vec);
 
 SC_INLINE uint64_t least(uint64_t a, uint64_t b)
 {
@@ -62,10 +62,10 @@ SC_INLINE void store_unit(Address at, uint32_t bytes, Unit unit)
     }
 }
 
-// The word that starts `shift` bytes, up to 3, into the pair.
+// The word that starts `shift` bytes, up to 4, into the pair.
 SC_INLINE uint32_t word_at(uint32_t low, uint32_t high, uint32_t shift)
 {
-    return uint32_t((uint64_t(high) << 32 | low) >> shift % 4 * 8);
+    return uint32_t((uint64_t(high) << 32 | low) >> shift * 8);
 }
 
 SC_INLINE Vec vector_at(const uint32_t (&words)[5], uint32_t shift)

@@ -41,14 +41,16 @@ struct Hold {
     {
         const Address counter =
             args.channels.base + uint64_t(args.team.rank) * args.channels.stride + index * 4;
+        await_stream();
         return {counter, index, fetch_add_32(counter, 1)};
     }
 
     SC_INLINE void release() const { store_signal(counter, turn); }
 };
 
-// Ranks is the size of the team, or 0 for code that serves any.
-template <int Width, uint32_t Ranks>
+// Ranks is the size of the team, or 0 for code that serves any. With InStep, the threads of a warp
+// give up together or not at all.
+template <int Width, uint32_t Ranks, bool InStep>
 struct Channel {
     static constexpr uint32_t batch = Width == 1 ? 4 : 3; // parcels at once
     static constexpr uint32_t box_bytes = SC_TILE * (16 * Width + 1);
@@ -58,7 +60,8 @@ struct Channel {
     const sc_channels &all;
     Hold &hold;
 
-    SC_INLINE bool granted() const { return sole_holder(team, hold.turn); }
+    static SC_INLINE bool agreed(bool vote) { return InStep ? warp_all(vote) : vote; }
+    SC_INLINE bool granted() const { return agreed(sole_holder(team, hold.turn)); }
     SC_INLINE uint32_t others() const { return (Ranks ? Ranks : team.ranks) - 1; }
 
     // The i-th of the other ranks, in rank order.
@@ -212,12 +215,14 @@ struct Channel {
         const bool complete = each_batch([&](uint32_t first) {
             Sealed found[batch];
             Patience patience;
-            while (!look(first, found))
-                if (!patience.lasts(team, [&] { return a_missing_rank(first, found); }))
+            const auto missing = [&] { return a_missing_rank(first, found); };
+            for (bool come; !agreed(come = look(first, found));)
+                if (!agreed(come || patience.lasts(team, missing)))
                     return false;
             each_in_batch(first, [&](uint32_t i) { take(first + i, unseal(found[i])); });
             return true;
         });
+        admit_next_kernel();
         hold.turn += 2;
         return complete;
     }

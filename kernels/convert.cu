@@ -17,8 +17,7 @@ SC_INLINE void convert(const sc_args &args)
                 uint16_t(from % 2 ? load_unit(from, 2).word[0] : load<uint16_t>(from));
             store(to, widen(F{}, bits));
         } else {
-            const auto value = load<float>(from);
-            const uint16_t bits = std::isnan(value) ? F::nan : narrow(F{}, value);
+            const auto bits = uint16_t(narrow_pair(F{}, load<float>(from), 0));
             to % 2 ? store_unit(to, 2, {{bits, 0}}) : store(to, bits);
         }
     }

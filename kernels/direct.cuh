@@ -16,41 +16,46 @@ struct ByPeerMemory {
         return ::arrive(team, number, others_work);
     }
 
-    static SC_INLINE void direct(const sc_args &args, const Buffers &buffers, Agreement,
+    static SC_INLINE void direct(const sc_args &args, const Buffers &buffers, Agreement agreement,
                                  uint32_t blocks)
     {
-        twoshot<R>(args, buffers.of[INPUT], buffers.of[OUTPUT], args.team.rank, block_index(),
-                   blocks);
+        const uint32_t rank = args.team.rank, ranks = args.team.ranks;
+        const Gang own = {rank, 1, block_index(), blocks, rank};
+        const Gang all = {0, ranks, rank * blocks + block_index(), ranks * blocks, 0};
+        twoshot<R>(args, {buffers.of[INPUT], buffers.of[OUTPUT], agreement >= IDEAL},
+                   agreement == POOLED ? all : own);
     }
 };
 
 // For the grid's first `blocks` blocks. stage() must hear from every peer's block, and counts for
 // `barriers` barriers. It returns false after an abort. Without `offers`, which is the same on all
-// ranks, it is all that runs.
+// ranks, it is all that runs, and must begin with await_stream.
 template <class Path, class Stage>
 SC_INLINE void run_direct_or(const sc_args &args, uint32_t blocks, bool offers, uint32_t barriers,
                              Stage stage)
 {
     Buffers &buffers = block_shared<Buffers>();
     Agreement agreement = UNMAPPED;
-    await_stream();
     if (offers) {
-        const uint64_t answer = Turn::request(args.team);
-        find_windows(args, buffers);
-        if (!Turn::granted(args.team, answer))
+        const Offer offer = prepare_offer<Path::multicast>(args, buffers);
+        await_stream();
+        if (!Turn::take(args.team))
             return;
-        agreement = agree_on_windows<Path::multicast>(args, buffers);
+        agreement = agree_on_windows<Path::multicast>(args, offer, buffers);
     }
     bool complete = false;
     if (SC_LIKELY(agreement == UNMAPPED)) {
         complete = stage();
     } else if (agreement != ABORTED) {
         Path::direct(args, buffers, agreement, blocks);
+        admit_next_kernel();
         complete = Path::arrive(args.team, 1, false);
         barriers = 1;
     }
+    if (!offers && !args.announces)
+        return;
     complete = block_all(complete);
-    admit_next_kernel(); // one thread's call may count for its whole block
+    admit_next_kernel();
     if (complete && offers)
         Turn::release(args.team, barriers);
     if (complete)

@@ -1,11 +1,12 @@
-// The collectives over channels. Each thread works alone, through its own parcels of each part.
+// The collectives over channels. Each thread works through its own parcels of each part.
 //
 // A reducing round sends each peer its part, and combines what arrives: that is reduce-scatter. A
 // spreading round sends one part to all: that is all-gather. All-reduce is one after the other, or,
 // if its buffers have no part_stride, a single reducing round in which the part is the whole
 // vector.
 //
-// A thread reads its place in every part before it writes there, so in-place calls are safe.
+// A thread reads its place in every part before it writes there, or hands bytes to the next thread
+// to write (see ragged.cuh). So in-place calls are safe.
 #ifndef SC_EXCHANGE_CUH
 #define SC_EXCHANGE_CUH
 
@@ -31,7 +32,7 @@ struct Place {
 
     SC_INLINE Span span(const sc_view &view, uint32_t part, int w) const
     {
-        return Span::of < By::strided && !R::reduces > (view, part, offset + w * warp_bytes);
+        return Span::of<std::is_same_v<By, ByRows>>(view, part, offset + w * warp_bytes);
     }
 
     struct Coming {
@@ -48,15 +49,19 @@ struct Place {
         }
     };
 
-    // What lies past the end of a part is never stored, so it may as well come from the next.
-    SC_INLINE Coming read(uint32_t part) const
+    SC_INLINE uint64_t input_bytes() const
     {
-        const uint64_t all = args.collective == SC_REDUCE_SCATTER ? args.team.ranks : 1;
-        const int readable = left(int64_t(all * args.bytes - part * args.in.part_stride));
+        return (args.collective == SC_REDUCE_SCATTER ? args.team.ranks : 1) * args.bytes;
+    }
+
+    // What lies past the end of a part is never stored, so it may as well come from the next.
+    SC_INLINE Coming read(uint32_t part, Stub stub) const
+    {
+        const int readable = left(int64_t(input_bytes() - part * args.in.part_stride));
         Coming coming;
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
-            coming.vec[w] = By::fetch(span(args.in, part, w), readable - w * int(warp_bytes));
+            coming.vec[w] = By::fetch(span(args.in, part, w), readable - w * int(warp_bytes), stub);
         }
         return coming;
     }
@@ -74,8 +79,8 @@ struct Place {
 };
 
 // Turns `own` into the result.
-template <class R, int Width, uint32_t Ranks>
-SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width, Ranks> channel,
+template <class R, int Width, uint32_t Ranks, bool InStep>
+SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width, Ranks, InStep> channel,
                                Parcel<Width> &own)
 {
     const R reducer = make_reducer<R>(args.operand);
@@ -86,17 +91,25 @@ SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width, Ranks> channe
             total[w].add(reducer, parcel.vec[w]);
         }
     };
+    // 16-bit floats must not be widened ahead of the wait.
+    const auto add_own = [&] {
+        SC_UNROLL
+        for (int i = 0; i < 4 * Width; i++) {
+            own.vec[i / 4].word[i % 4] = here(own.vec[i / 4].word[i % 4]);
+        }
+        add(own);
+    };
     SC_UNROLL
     for (auto &t : total) {
         t.start(reducer);
     }
     const bool complete = channel.receive([&](uint32_t i, const Parcel<Width> &parcel) {
         if (i == args.team.rank)
-            add(own);
+            add_own();
         add(parcel);
     });
     if (args.team.rank == channel.others())
-        add(own);
+        add_own();
     SC_UNROLL
     for (int w = 0; w < Width; w++) {
         own.vec[w] = total[w].finish(reducer);
@@ -106,14 +119,15 @@ SC_INLINE bool receive_reduced(const sc_args &args, Channel<Width, Ranks> channe
 
 // With Split false, an all-reduce always has one hop.
 template <bool Split, class R, int Width, uint32_t Ranks, class By>
-SC_INLINE bool exchange_step(Channel<Width, Ranks> channel, Place<R, Width, By> place)
+SC_INLINE bool exchange_step(Channel<Width, Ranks, in_step<By>> channel, Place<R, Width, By> place)
 {
     const sc_args &args = place.args;
     const uint32_t rank = args.team.rank;
     const bool scatters = R::reduces && args.in.part_stride != 0;
     const bool spreads = !R::reduces || (Split && args.out.part_stride != 0);
     const bool wanted = R::reduces || args.collective == SC_ALLGATHER || rank == args.root;
-    const auto read = [&](uint32_t part) { return place.read(part); };
+    const Stub stub = stub_before<By>(args.in.base + place.input_bytes());
+    const auto read = [&](uint32_t part) { return place.read(part, stub); };
     const auto coming = read(R::reduces ? rank : 0);
     if (scatters ? !channel.send_to_each(read) : !channel.granted())
         return false;
@@ -127,7 +141,7 @@ SC_INLINE bool exchange_step(Channel<Width, Ranks> channel, Place<R, Width, By> 
     if (spreads)
         channel.send_to_all(own);
     if (wanted)
-        place.write(R::reduces && !Split ? 0 : rank, own);
+        place.write(rank, own);
     return !spreads || channel.receive([&](uint32_t i, const Parcel<Width> &parcel) {
         if (wanted)
             place.write(channel.other(i), parcel);
@@ -145,9 +159,10 @@ struct Walk {
     template <uint32_t Ranks, class By>
     SC_INLINE bool until(uint64_t end)
     {
-        const Channel<Width, Ranks> channel = {args.team, args.channels, hold};
+        const Channel<Width, Ranks, in_step<By>> channel = {args.team, args.channels, hold};
         SC_NO_UNROLL
         for (; offset < end; offset += uint32_t(args.share) * 16 * Width) {
+            hold.index = here(hold.index); // or what follows from it is kept in registers
             const Place<R, Width, By> place = {args, offset + hold.index % SC_WARP * 16};
             if (!exchange_step<Split>(channel, place))
                 return false;
@@ -167,7 +182,13 @@ struct Walk {
     {
         const bool alive =
             R::common && args.team.ranks == 2 ? while_aligned<2>() : while_aligned<0>();
-        return alive && (SC_LIKELY(offset >= args.slice) || until<0, ByBytes>(args.slice));
+        if (SC_LIKELY(args.by_words || args.tidy >= args.slice))
+            return alive;
+        if constexpr (!R::reduces) {
+            if (args.in.row | args.out.row)
+                return alive && until<0, ByRows>(args.slice);
+        }
+        return warp_all(alive) && until<0, ByBytes>(args.slice);
     }
 };
 

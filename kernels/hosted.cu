@@ -5,10 +5,13 @@
 template <class R>
 SC_INLINE void hosted(const sc_hosted_args &args)
 {
-    const uint32_t parts = args.part_count;
+    const uint32_t parts = args.part_count, rank = args.call.team.rank;
+    const Gang each = {args.parts[block_index() % parts], 1, block_index() / parts,
+                       block_count() / parts, rank};
+    const Gang all = {0, parts, block_index(), block_count(), rank};
     await_stream();
-    twoshot<R>(args.call, args.in, args.out, args.parts[block_index() % parts],
-               block_index() / parts, block_count() / parts);
+    twoshot<R>(args.call, {args.in, args.out, args.tidy != 0},
+               args.call.pools && args.tidy && parts > 1 ? all : each);
     block_sync();
     announce_done(args.call);
 }

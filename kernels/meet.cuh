@@ -1,4 +1,4 @@
-// How ranks meet in a kernel. Block b of one rank only ever talks to block b of the others.
+// How ranks meet in a kernel. Block b of one rank only ever waits for block b of the others.
 //
 // Barrier ordering, by the PTX memory model: a block's writes precede its block_sync, which
 // precedes one thread's st.release.sys of the flag. The peer's ld.acquire.sys observes that store
@@ -115,19 +115,13 @@ struct Turn {
         return state_of(team, team.rank) + SC_STATE(turn);
     }
 
-    // Asks for the counter. The answer takes a trip to L2, so do other loads before `granted`.
-    static SC_INLINE uint64_t request(const sc_shape &team)
+    // False, after aborting the team, if another kernel of this communicator holds the counter.
+    static SC_INLINE bool take(const sc_shape &team)
     {
         // After an abort, epochs no longer match calls, and a peer could take an offer for another.
         const Address aborted = control_of(team, team.rank) + offsetof(sc_control, aborted);
-        return thread_index() == 0 ? fetch_add(counter(team), 1) | load_signal(aborted) : 0;
-    }
-
-    // False, after aborting the team, if another kernel of this communicator holds the counter.
-    static SC_INLINE bool granted(const sc_shape &team, uint64_t answer)
-    {
         if (thread_index() == 0)
-            block_shared<Turn>().found = answer;
+            block_shared<Turn>().found = fetch_add(counter(team), 1) | load_signal(aborted);
         block_sync();
         return sole_holder(team, block_shared<Turn>().found);
     }

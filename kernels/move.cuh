@@ -155,32 +155,37 @@ SC_INLINE void combine_edges(R reducer, Crew crew, Sources from, Sinks to, uint3
     }
 }
 
-// A sink may be the same memory as a source. Vectors follow the alignment of the first sink.
+// A sink may be the same memory as a source. Vectors follow the alignment of the first sink. `tidy`
+// promises that every source and sink starts at a sector.
 template <class R, class Sources, class Sinks>
-SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t bytes)
+SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t bytes, bool tidy)
 {
     if (bytes == 0 || to.count == 0)
         return;
-    // In a long transfer, warps should not share sectors.
-    const uint32_t grain = bytes >= 4096 && to.at(0) % 32 ? 128 : 16;
-    const uint32_t phase = uint32_t(-to.at(0)) % grain;
-    const uint32_t head = phase % sizeof(typename R::Element) ? 0 : phase;
-    const bool aligned = (from.misalignment(head) | to.misalignment(head)) == 0;
-    const uint32_t margin = aligned ? 0 : 16;
-    const auto begin = uint32_t(least(head, bytes));
-    const uint64_t end = begin + bytes_within(bytes, begin + margin, bytes) / 16 * 16;
+    uint32_t begin = 0;
+    uint64_t end = bytes / 16 * 16;
+    bool aligned = true;
+    if (!SC_LIKELY(tidy)) {
+        // In a long transfer, warps should not share sectors.
+        const uint32_t grain = bytes >= 4096 && to.at(0) % SC_SECTOR ? SC_LINE : 16;
+        const uint32_t phase = uint32_t(-to.at(0)) % grain;
+        const uint32_t head = phase % sizeof(typename R::Element) ? 0 : phase;
+        aligned = (from.misalignment(head) | to.misalignment(head)) == 0;
+        begin = uint32_t(least(head, bytes));
+        end = begin + bytes_within(bytes, begin + (aligned ? 0 : 16), bytes) / 16 * 16;
+    }
     const auto vectors = [&](auto is_aligned, auto batch) {
         combine_vectors<is_aligned.value, batch.value>(reducer, crew, from, to, begin, end);
     };
     using Batch = std::integral_constant<uint32_t, R::reduces ? 4 : 1>;
     using Pair = std::integral_constant<uint32_t, R::reduces ? 2 : 1>;
-    if (!aligned)
+    if (!SC_LIKELY(aligned))
         vectors(std::false_type{}, Batch{});
     else if (R::reduces && from.count == 2)
         vectors(std::true_type{}, Pair{});
     else
         vectors(std::true_type{}, Batch{});
-    if (end - begin != bytes)
+    if (!SC_LIKELY(end - begin == bytes))
         combine_edges(reducer, crew, from, to, begin, end, bytes);
 }
 

@@ -84,13 +84,14 @@ struct Multimem {
         uint64_t bytes = 0;
         change_proxy();
         block_sync();
-        if (agreement == SYMMETRIC && (from | to) % 16 == 0) {
+        if (agreement == IDEAL && (from | to) % 16 == 0) {
             bytes = args.collective == SC_ALLREDUCE ? bytes_within(args.bytes, offset, args.slice)
                                                     : args.bytes;
             bytes -= bytes % 16;
             transfer(args, Crew::of_blocks(block_index(), blocks), to, from, bytes);
         }
-        twoshot<R>(args, buffers.of[INPUT], buffers.of[OUTPUT], rank, block_index(), blocks, bytes);
+        twoshot<R>(args, {buffers.of[INPUT], buffers.of[OUTPUT], false},
+                   {rank, 1, block_index(), blocks, rank}, bytes);
     }
 
     static SC_INLINE uint64_t padded(uint64_t bytes) { return (bytes + 15) / 16 * 16; }

@@ -69,9 +69,7 @@ struct Lane {
 
     SC_INLINE uint32_t at(uint32_t offset, uint32_t slot) const
     {
-        const uint32_t lane_bytes =
-            SC_INBOXES * args.team.inbox_bytes + SC_SHELVES * args.team.shelf_bytes;
-        return block_index() * lane_bytes + offset + slot * uint32_t(args.share);
+        return block_index() * args.team.lane_bytes + offset + slot * uint32_t(args.share);
     }
 
     SC_INLINE Address of(uint32_t rank) const

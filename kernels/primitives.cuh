@@ -54,6 +54,17 @@ SC_INLINE bool block_all(bool vote)
     return __syncthreads_and(vote);
 }
 
+// These two wait for the whole warp. The first thread of a warp gets its own value back.
+SC_INLINE uint32_t from_thread_before(uint32_t value)
+{
+    return __shfl_up_sync(~0U, value, 1);
+}
+
+SC_INLINE bool warp_all(bool vote)
+{
+    return __all_sync(~0U, vote);
+}
+
 // The block's one uninitialized T.
 template <class T>
 SC_INLINE T &block_shared()
@@ -92,7 +103,8 @@ SC_INLINE uint64_t clock_ns()
 }
 
 // Returns once all earlier work of the stream is complete and visible. A kernel that may be
-// launched early (programmatic dependent launch) must call this before it touches memory.
+// launched early (programmatic dependent launch) must call this before it touches memory that
+// such work may use.
 SC_INLINE void await_stream()
 {
 #if __CUDA_ARCH__ >= 900
@@ -101,7 +113,8 @@ SC_INLINE void await_stream()
 }
 
 // Lets the next kernel of the stream start, up to its own await_stream. It then takes room on the
-// GPU, so call this only when no peer is left to wait for.
+// GPU, so call this only after hearing from this block of every peer: all of them then have theirs.
+// One thread's call may count for its whole block.
 SC_INLINE void admit_next_kernel()
 {
 #if __CUDA_ARCH__ >= 900
@@ -127,6 +140,29 @@ template <class T>
 SC_INLINE void store(Address at, T value)
 {
     *global_at<T>(at) = value;
+}
+
+// These two never become a branch. T is uint8_t or uint32_t, and a load that is off gives 0.
+#define SC_IF(access) "{ .reg .pred on; setp.ne.u32 on, %2, 0; @on " access "; }"
+
+template <class T>
+SC_INLINE uint32_t load_if(bool on, Address at)
+{
+    uint32_t value = 0;
+    if constexpr (sizeof(T) == 1)
+        asm volatile(SC_IF("ld.global.u8 %0, [%1]") : "+r"(value) : "l"(at), "r"(+on) : "memory");
+    else
+        asm volatile(SC_IF("ld.global.u32 %0, [%1]") : "+r"(value) : "l"(at), "r"(+on) : "memory");
+    return value;
+}
+
+template <class T>
+SC_INLINE void store_if(bool on, Address at, T value)
+{
+    if constexpr (sizeof(T) == 1)
+        asm volatile(SC_IF("st.global.u8 [%0], %1")::"l"(at), "r"(+value), "r"(+on) : "memory");
+    else
+        asm volatile(SC_IF("st.global.u32 [%0], %1")::"l"(at), "r"(value), "r"(+on) : "memory");
 }
 
 // For data that passes once, and should leave the cache before scratch does.
@@ -260,7 +296,7 @@ SC_INLINE uint64_t fetch_add_ordered(Address at, uint64_t value)
 // Counts from 0 to `count` - 1, and then from 0 again.
 SC_INLINE uint32_t draw_ticket(Address at, uint32_t count)
 {
-    return atomicInc(global_at<uint32_t>(at), count - 1);
+    return atomicInc_system(global_at<uint32_t>(at), count - 1);
 }
 
 SC_INLINE uint32_t exchange_32(Address at, uint32_t value)
@@ -288,9 +324,11 @@ SC_INLINE float widen(F16, uint16_t bits)
     return __half2float(__ushort_as_half(bits));
 }
 
-SC_INLINE uint16_t narrow(F16, float value)
+// Rounds two numbers into a word. The maximum turns any NaN into the canonical one.
+SC_INLINE uint32_t narrow_pair(F16, float low, float high)
 {
-    return __half_as_ushort(__float2half_rn(value));
+    const __half2 pair = __floats2half2_rn(low, high);
+    return bit_cast<uint32_t>(__hmax2_nan(pair, pair));
 }
 
 SC_INLINE float widen(Bf16, uint16_t bits)
@@ -298,9 +336,10 @@ SC_INLINE float widen(Bf16, uint16_t bits)
     return __uint_as_float(uint32_t(bits) << 16);
 }
 
-SC_INLINE uint16_t narrow(Bf16, float value)
+SC_INLINE uint32_t narrow_pair(Bf16, float low, float high)
 {
-    return __bfloat16_as_ushort(__float2bfloat16_rn(value));
+    const __nv_bfloat162 pair = __floats2bfloat162_rn(low, high);
+    return bit_cast<uint32_t>(__hmax2_nan(pair, pair));
 }
 
 // ---- Multicast addresses (sm_90 and later; the host never launches these elsewhere) ----

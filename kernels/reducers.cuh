@@ -124,19 +124,9 @@ SC_INLINE float widen(F32, uint32_t bits)
     return bit_cast<float>(bits);
 }
 
-SC_INLINE uint32_t narrow(F32, float value)
-{
-    return bit_cast<uint32_t>(value);
-}
-
 SC_INLINE double widen(F64, uint64_t bits)
 {
     return bit_cast<double>(bits);
-}
-
-SC_INLINE uint64_t narrow(F64, double value)
-{
-    return bit_cast<uint64_t>(value);
 }
 
 // Accumulates in F::Real and rounds once.
@@ -172,10 +162,10 @@ struct FloatArithmetic : Lanes<typename F::Bits> {
 
     SC_INLINE Word finish(Total total) const
     {
-        return this->each([&](int i) {
-            const Real x = total.lane[i];
-            return std::isnan(x) ? F::nan : narrow(F{}, x);
-        });
+        if constexpr (FloatArithmetic::lanes == 2)
+            return narrow_pair(F{}, total.lane[0], total.lane[1]);
+        else
+            return std::isnan(total.lane[0]) ? F::nan : bit_cast<Word>(total.lane[0]);
     }
 };
 

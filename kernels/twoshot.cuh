@@ -1,6 +1,6 @@
-// twoshot: one part of a collective, straight between buffers that every rank has mapped.
+// twoshot: the parts of a collective, straight between buffers that every rank has mapped.
 //
-// For an all-reduce, read that part of every input and write the result to every output. That moves
+// For an all-reduce, read a part of every input and write the result to every output. That moves
 // 2 x ranks x size bytes in all, the least possible. Reduce-scatter keeps only the reading half,
 // and the gathers only the writing half.
 //
@@ -13,11 +13,17 @@
 #include "meet.cuh"
 #include "move.cuh"
 
-// `in` and `out` hold every rank's buffers. Works on at most `most` bytes of the part, from `skip`.
+struct Mapped {
+    const Address *in, *out; // by rank
+    bool tidy;               // every part of them starts at a sector
+};
+
+// Works on at most `most` bytes of the part, from `skip`.
 template <class R>
-SC_INLINE void twoshot_range(const sc_args &args, const Address *in, const Address *out,
-                             uint32_t part, Crew crew, uint64_t skip, uint64_t most)
+SC_INLINE void twoshot_range(const sc_args &args, Mapped buffers, uint32_t part, Crew crew,
+                             uint64_t skip, uint64_t most)
 {
+    const Address *const in = buffers.in, *const out = buffers.out;
     const uint32_t ranks = args.team.ranks;
     const uint64_t offset = part * args.slice + skip;
     const uint64_t bytes = least(args.slice - skip, most);
@@ -28,7 +34,7 @@ SC_INLINE void twoshot_range(const sc_args &args, const Address *in, const Addre
         combine(make_reducer<R>(args.operand), crew,
                 ends(ranks, [=](uint32_t i) { return in[i] + offset; }),
                 ends(all ? ranks : 1, [=](uint32_t i) { return out[rotated(i)] + out_offset; }),
-                all ? bytes_within(args.bytes, offset, bytes) : bytes);
+                all ? bytes_within(args.bytes, offset, bytes) : bytes, buffers.tidy);
     } else {
         const bool all = args.collective == SC_ALLGATHER;
         const uint32_t first = in[part] + skip == out[part] + offset; // in place
@@ -37,7 +43,7 @@ SC_INLINE void twoshot_range(const sc_args &args, const Address *in, const Addre
                      [=, root = args.root](uint32_t i) {
                          return out[all ? rotated(first + i) : root] + offset;
                      }),
-                bytes);
+                bytes, buffers.tidy);
     }
 }
 
@@ -45,30 +51,40 @@ struct Tickets {
     uint32_t drawn[2];
 };
 
-// The part from `skip` on, by the `blocks` blocks among which this one is number `block`.
-//
-// Blocks run at different speeds. With args.tile, each takes one tile and then draws tickets for
-// more, so that all end together. One ticket is drawn per tile, which brings the counter back to 0.
+// The `blocks` blocks that work on `parts` parts from `part` on. This one is number `block`.
+struct Gang {
+    uint32_t part, parts, block, blocks;
+    uint32_t keeper; // the rank whose memory has the counter of their tickets
+};
+
+// Blocks run at different speeds. So with args.tile and tidy buffers, each takes one tile and then
+// draws tickets for more, and all end together. One ticket is drawn per tile, which brings the
+// counter back to 0; a ticket orders nothing. Otherwise the gang must have a single part, and works
+// on it from `skip` on.
 template <class R>
-SC_INLINE void twoshot(const sc_args &args, const Address *in, const Address *out, uint32_t part,
-                       uint32_t block, uint32_t blocks, uint64_t skip = 0)
+SC_INLINE void twoshot(const sc_args &args, Mapped buffers, Gang gang, uint64_t skip = 0)
 {
-    const Address counter = control_of(args.team, args.team.rank) + offsetof(sc_control, tickets) +
-                            part * sizeof(uint32_t);
-    const uint64_t size = args.tile ? args.tile : args.slice;
-    const Crew crew = args.tile ? Crew::block() : Crew::of_blocks(block, blocks);
-    const auto tiles = args.tile ? uint32_t((args.slice - skip + size - 1) / size) : 1;
+    const bool tiled = args.tile && buffers.tidy;
+    const Address counter = control_of(args.team, gang.keeper) + offsetof(sc_control, tickets) +
+                            gang.part * sizeof(uint32_t);
+    const Crew crew = tiled ? Crew::block() : Crew::of_blocks(gang.block, gang.blocks);
+    const uint32_t tiles = gang.parts * args.tiles;
     Tickets &tickets = block_shared<Tickets>();
     SC_NO_UNROLL
-    for (uint32_t tile = args.tile ? block : 0, side = 0; tile < tiles; side ^= 1) {
-        const uint32_t ticket = args.tile && thread_index() == 0 ? draw_ticket(counter, tiles) : 0;
-        twoshot_range<R>(args, in, out, part, crew, skip + tile * size, size);
-        if (!args.tile)
+    for (uint32_t tile = gang.block, side = 0; !tiled || tile < tiles; side ^= 1) {
+        uint32_t part = gang.part, ticket = 0;
+        if (tiled) {
+            ticket = thread_index() == 0 ? draw_ticket(counter, tiles) : 0;
+            part += tile / args.tiles;
+            skip = uint64_t(tile % args.tiles) * args.tile;
+        }
+        twoshot_range<R>(args, buffers, part, crew, skip, tiled ? args.tile : args.slice);
+        if (!tiled)
             break;
         if (thread_index() == 0)
             tickets.drawn[side] = ticket;
         block_sync();
-        tile = blocks + tickets.drawn[side];
+        tile = gang.blocks + tickets.drawn[side];
     }
 }
 

@@ -3,7 +3,10 @@
 #include "util.h"
 
 /* Where ranks take turns on a GPU, MPI's two turns beat staging below this. */
-#define FEWEST_BYTES_IN_TURNS SC_MIB
+static int64_t fewest_bytes_in_turns(const struct sc_fabric *fabric)
+{
+    return (int64_t)sc_max(SC_MIB, (uint64_t)fabric->sharers * 160 * SC_KIB);
+}
 
 static struct sc_choice choice(enum sc_algorithm algorithm, const char *reason)
 {
@@ -73,7 +76,7 @@ static struct sc_choice by_size(const struct sc_settings *settings, const struct
     const struct sc_crossovers *const limits = &means->crossovers[call->collective];
     const int64_t size = (int64_t)sc_call_size(call, fabric->ranks);
     if (call->mode == SC_BLOCKING && fabric->time_sliced)
-        return size < (int64_t)FEWEST_BYTES_IN_TURNS && !facts->all_windows
+        return size < fewest_bytes_in_turns(fabric) && !facts->all_windows
                    ? choice(SC_MPI, "small ordinary buffers, on a GPU shared without MPS")
                    : by_peer_memory(means, call, facts);
     if (size <= limits->oneshot_up_to)

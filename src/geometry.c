@@ -37,6 +37,20 @@ static uint64_t slot_within(const struct sc_geometry *geometry, uint64_t bytes)
     return sc_round_down(most, most < 4 * SC_KIB ? SC_LINE : SC_KIB);
 }
 
+/* Where ranks run on one GPU at once. All-reduce and all-gather also write whole outputs through
+ * L2, and the other two are fastest if a block moves its slot in whole trips to memory. */
+static void fit_crowded_slots(struct sc_geometry *geometry, uint64_t percent)
+{
+    uint32_t *const slots = geometry->slots;
+    const uint64_t busy = slot_within(geometry, (geometry->ranks == 2 ? 18 : 25) * percent);
+    const uint64_t reducing = (uint64_t)geometry->threads * 64;
+    const uint64_t taking = (sc_max(geometry->threads - SC_WARP, SC_WARP)) * SC_THREAD_BYTES;
+    slots[SC_ALLREDUCE] = slots[SC_ALLGATHER] = (uint32_t)sc_min(slots[SC_ALLREDUCE], busy);
+    if (slots[SC_REDUCE_SCATTER] > reducing)
+        slots[SC_REDUCE_SCATTER] = (uint32_t)sc_round_down(slots[SC_REDUCE_SCATTER], reducing);
+    slots[SC_GATHER] = (uint32_t)sc_min(slots[SC_GATHER], taking);
+}
+
 /* An inbox has a slot for each rank. So has a shelf for multimem, and where each barrier costs a
  * turn of the time slicer. Otherwise what passes through should stay in L2; the percentages of it
  * are the fastest for ranks that share an H100. */
@@ -49,12 +63,15 @@ static void cut_lanes(struct sc_geometry *geometry, const struct sc_fabric *fabr
     const uint64_t room = geometry->scratch_bytes / 8 * (fabric->time_sliced ? 4 : 5) /
                           (SC_INBOXES * ranks + SC_SHELVES * shelf_slots);
     const uint64_t percent = (uint64_t)fabric->l2_bytes / 100 / (uint64_t)fabric->sharers / ranks;
-    const uint64_t slot =
-        slot_within(geometry, fabric->time_sliced ? room : sc_min(room, 33 * percent));
+    const uint64_t cached = (geometry->crowded ? 50 : 33) * percent;
+    const uint64_t slot = slot_within(geometry, fabric->time_sliced ? room : sc_min(room, cached));
     geometry->inbox_bytes = (uint32_t)(ranks * slot);
     geometry->shelf_bytes = (uint32_t)(shelf_slots * slot);
-    geometry->busy_slot =
-        (uint32_t)sc_min(slot, slot_within(geometry, (ranks == 2 ? 18 : 25) * percent));
+    geometry->lane_bytes = SC_INBOXES * geometry->inbox_bytes + SC_SHELVES * geometry->shelf_bytes;
+    geometry->slots[SC_ALLREDUCE] = geometry->slots[SC_REDUCE_SCATTER] = (uint32_t)slot;
+    geometry->slots[SC_ALLGATHER] = geometry->slots[SC_GATHER] = geometry->shelf_bytes;
+    if (geometry->crowded)
+        fit_crowded_slots(geometry, percent);
 }
 
 static void cut_scratch(struct sc_geometry *geometry, const struct sc_fabric *fabric)
@@ -63,8 +80,7 @@ static void cut_scratch(struct sc_geometry *geometry, const struct sc_fabric *fa
                    threads = (uint64_t)geometry->blocks * geometry->threads;
     uint64_t used = 0;
     cut_lanes(geometry, fabric);
-    geometry->twohop_offset = (uint64_t)geometry->blocks * (SC_INBOXES * geometry->inbox_bytes +
-                                                            SC_SHELVES * geometry->shelf_bytes);
+    geometry->twohop_offset = (uint64_t)geometry->blocks * geometry->lane_bytes;
     geometry->twohop_channels = (uint32_t)channels_within(geometry->scratch_bytes / 8, ranks,
                                                           SC_TWOHOP_WIDTH, threads, &used);
     geometry->area_offset = geometry->twohop_offset + used;
@@ -84,12 +100,12 @@ struct sc_geometry sc_geometry_make(const struct sc_fabric *fabric,
     struct sc_geometry geometry = {
         .ranks = (uint32_t)fabric->ranks,
         .shared = fabric->sharers > 1,
+        .one_gpu = fabric->sharers == fabric->ranks,
         .crowded = fabric->sharers > 1 && !fabric->time_sliced,
         .threads = (uint32_t)fabric->threads,
         .blocks = (uint32_t)blocks,
-        .hosted_blocks = (uint32_t)(fabric->sharers > 1
-                                        ? sc_min((uint64_t)fabric->multiprocessors, SC_MAX_BLOCKS)
-                                        : blocks),
+        .hosted_blocks = fabric->sharers > 1 ? (uint32_t)fabric->multiprocessors * BLOCKS_PER_SM
+                                             : (uint32_t)blocks,
         .control_bytes = control,
         .scratch_bytes = budget - control - reserve,
         .reserve_bytes = reserve,

@@ -14,11 +14,11 @@ struct sc_geometry {
     uint32_t blocks;        /* the largest grid of a kernel that waits */
     uint32_t hosted_blocks; /* and of one that does not */
     bool shared, crowded;   /* ranks share a GPU; and run on it at once */
+    bool one_gpu;           /* all of them share it */
     uint64_t control_bytes, scratch_bytes;
     uint64_t reserve_bytes; /* left over for the step between groups */
-    uint32_t inbox_bytes, shelf_bytes;
-    uint32_t
-        busy_slot; /* where every rank of a crowded GPU also writes a whole output through L2 */
+    uint32_t inbox_bytes, shelf_bytes, lane_bytes;
+    uint32_t slots[SC_COLLECTIVES]; /* the most of a part that a block of staged moves in a step */
     uint64_t oneshot_offset, twohop_offset, area_offset, area_bytes;
     uint32_t oneshot_channels, twohop_channels;
 };

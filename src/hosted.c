@@ -22,9 +22,13 @@ static enum sc_status run_parts(struct sc_team *team, const struct sc_call *call
 {
     const struct sc_launch launch = {
         .kernel = SC_KERNEL_HOSTED, .stream = team->stream, .blocks = true, .hosted = args};
-    for (int r = 0; r < team->peers.size; r++)
+    uint64_t grain = call->collective == SC_ALLREDUCE ? 0 : call->bytes;
+    for (int r = 0; r < team->peers.size; r++) {
+        grain |= args->in[r] | args->out[r];
         if (team->means.fabric.leader[r] == team->peers.rank)
             args->parts[args->part_count++] = (uint8_t)r;
+    }
+    args->tidy = grain % SC_SECTOR == 0;
     if (args->part_count) {
         SC_TRY(sc_launch(team, call, &launch));
         atomic_store_explicit(&team->board.memory->rank[team->peers.rank].finished,

@@ -34,7 +34,7 @@ static enum sc_status start(const struct sc_team *team, struct sc_kernel_call *k
                             CUstream stream)
 {
     /* In the remote domain, our fences and the application's do not wait for each other's writes.
-     * Every kernel begins with await_stream, so it may start before its predecessor has drained. */
+     * Every kernel has an await_stream, so it may start before its predecessor has drained. */
     CUlaunchAttribute attributes[] = {{.id = CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN,
                                        .value.memSyncDomain = CU_LAUNCH_MEM_SYNC_DOMAIN_REMOTE},
                                       {.id = CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,

@@ -37,15 +37,28 @@ static struct sc_grid plan_channels(const struct sc_geometry *geometry, uint64_t
     return (struct sc_grid){(uint32_t)sc_div_up(args->share, threads), (uint32_t)threads};
 }
 
+/* What a thread of twoshot loads for one tile: a trip to memory, or less if it has much to store.
+ */
+static uint64_t tile_vectors(uint64_t ranks, uint32_t collective)
+{
+    const uint64_t trip = SC_THREAD_BYTES / 16;
+    if (collective == SC_GATHER)
+        return trip;
+    if (collective == SC_ALLGATHER)
+        return sc_max(2 * trip / ranks, 1);
+    return trip / (ranks == 2 ? 2 : 4);
+}
+
 /* Only where the GPU's own memory sets the pace: on a link, a block gains more from having its
- * warps out of step. A tile is two trips of a reduction, or one of a gather. */
+ * warps out of step. */
 static void plan_tiles(const struct sc_geometry *geometry, uint64_t blocks, struct sc_args *args)
 {
-    const bool reduces = sc_collective_reduces((enum sc_collective)args->collective);
-    const uint64_t tile = (uint64_t)geometry->threads * (reduces ? 64 : 128);
-    const bool aligned = (args->in.base | args->out.base | args->slice) % 32 == 0;
-    if (geometry->shared && aligned && args->slice >= 4 * blocks * tile)
-        args->tile = (uint32_t)tile;
+    const uint64_t tile = geometry->threads * 16 * tile_vectors(geometry->ranks, args->collective);
+    if (!geometry->shared || args->slice < 4 * blocks * tile)
+        return;
+    args->tile = (uint32_t)tile;
+    args->tiles = (uint32_t)sc_div_up(args->slice, tile);
+    args->pools = geometry->one_gpu && args->collective != SC_GATHER;
 }
 
 static struct sc_grid plan_pipeline(const struct sc_geometry *geometry, uint64_t slot,
@@ -63,13 +76,13 @@ static struct sc_grid plan_pipeline(const struct sc_geometry *geometry, uint64_t
 
 /* The root of a gather writes every byte, as fast as its SMs allow. On a GPU that ranks have cut
  * up, more blocks, which wait for nobody, copy its own part. To the others the call is then in
- * place. */
+ * place. Half of the GPU, as with two ranks, is enough without them. */
 static struct sc_grid add_helpers(const struct sc_geometry *geometry, struct sc_grid grid,
                                   struct sc_args *args)
 {
     const uint64_t place = args->out.base + args->root * args->out.part_stride;
-    if (!geometry->crowded || args->collective != SC_GATHER || args->team.rank != args->root ||
-        args->in.row || args->out.row || place % 16 || place == args->in.base)
+    if (!geometry->crowded || geometry->ranks == 2 || args->collective != SC_GATHER ||
+        args->team.rank != args->root || args->in.row || args->out.row || place == args->in.base)
         return grid;
     args->own_part = args->in.base;
     args->in.base = place;
@@ -88,16 +101,6 @@ static struct sc_grid plan_hosted(const struct sc_geometry *geometry, uint64_t p
     return (struct sc_grid){(uint32_t)(blocks * parts), (uint32_t)threads};
 }
 
-static uint64_t staged_slot(const struct sc_geometry *geometry, enum sc_collective collective)
-{
-    if (geometry->crowded && (collective == SC_ALLREDUCE || collective == SC_ALLGATHER))
-        return geometry->busy_slot;
-    if (geometry->crowded && collective == SC_GATHER)
-        return UINT64_C(2) * geometry->busy_slot;
-    return sc_collective_reduces(collective) ? geometry->inbox_bytes / geometry->ranks
-                                             : geometry->shelf_bytes;
-}
-
 struct sc_grid sc_plan(const struct sc_geometry *geometry, enum sc_kernel kernel, bool one_hop,
                        uint32_t parts, struct sc_args *args)
 {
@@ -113,8 +116,8 @@ struct sc_grid sc_plan(const struct sc_geometry *geometry, enum sc_kernel kernel
     case SC_KERNEL_TWOHOP:
         return plan_channels(geometry, geometry->twohop_channels, SC_TWOHOP_WIDTH, args);
     case SC_KERNEL_STAGED:
-        return add_helpers(geometry,
-                           plan_pipeline(geometry, staged_slot(geometry, collective), args), args);
+        return add_helpers(geometry, plan_pipeline(geometry, geometry->slots[collective], args),
+                           args);
     case SC_KERNEL_MULTIMEM:
         return plan_pipeline(geometry, geometry->shelf_bytes / ranks, args);
     case SC_KERNEL_CONVERT:

@@ -80,6 +80,7 @@ static void describe_shape(struct sc_team *team)
     team->oneshot_channels =
         (struct sc_channels){team->control.all.base + team->geometry.oneshot_offset,
                              (uint32_t)team->control.all.bytes, team->geometry.oneshot_channels};
+    team->shape.lane_bytes = team->geometry.lane_bytes;
     team->shape.inbox_bytes = team->geometry.inbox_bytes;
     team->shape.shelf_bytes = team->geometry.shelf_bytes;
     team->shape.rank = (uint32_t)team->peers.rank;

@@ -121,20 +121,22 @@ void sc_wait_for_gpu(struct sc_wait *wait)
     }
 }
 
+/* For the event if there is one, and otherwise for the stream. */
+static enum sc_status wait_until_ready(const struct sc_board *board, CUstream stream, CUevent event)
+{
+    for (struct sc_wait wait = {.board = board};; sc_wait_for_gpu(&wait)) {
+        const CUresult result = event ? sc_cu.cuEventQuery(event) : sc_cu.cuStreamQuery(stream);
+        if (result != CUDA_ERROR_NOT_READY)
+            return sc_driver_check(result, event ? "cuEventQuery" : "cuStreamQuery");
+    }
+}
+
 enum sc_status sc_wait_stream(const struct sc_board *board, CUstream stream)
 {
-    CUresult result;
-    for (struct sc_wait wait = {.board = board};
-         (result = sc_cu.cuStreamQuery(stream)) == CUDA_ERROR_NOT_READY;)
-        sc_wait_for_gpu(&wait);
-    return sc_driver_check(result, "cuStreamQuery");
+    return wait_until_ready(board, stream, NULL);
 }
 
 enum sc_status sc_wait_event(const struct sc_board *board, CUevent event)
 {
-    CUresult result;
-    for (struct sc_wait wait = {.board = board};
-         (result = sc_cu.cuEventQuery(event)) == CUDA_ERROR_NOT_READY;)
-        sc_wait_for_gpu(&wait);
-    return sc_driver_check(result, "cuEventQuery");
+    return wait_until_ready(board, NULL, event);
 }

@@ -121,6 +121,7 @@ CASE(a_rank_never_comes)
     } ways[] = {
         {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = BLOCKING, .count = 10}},
         {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 10}},
+        {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 5001}},
         {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 2000000}},
         {"timeout=300ms algorithm=copy",
          {.collective = SC_ALLGATHER, .interface = ENQUEUE, .count = 10}}};
@@ -155,8 +156,9 @@ CASE(a_rank_comes_too_late)
     trial_prepare(&rig, &trial);
     MPI_Barrier(rig.comm);
     stream_stall(rig.stream, world_rank == 1 ? 1000 : 0);
-    if (call_enqueue(&trial.call, rig.stream) == MPI_SUCCESS)
-        FAILS(MPIX_Symm_stream_wait(rig.comm, rig.stream), MPI_ERR_OTHER, "timed out");
+    for (int i = 0; i < 2; i++) /* the second must offer nothing */
+        call_enqueue(&trial.call, rig.stream);
+    FAILS(MPIX_Symm_stream_wait(rig.comm, rig.stream), MPI_ERR_OTHER, "timed out");
     MPI_Barrier(rig.comm);
     trial_verify_untouched(&rig, &trial);
     OK(MPI_Comm_free(&rig.comm));

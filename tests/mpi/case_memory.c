@@ -199,3 +199,29 @@ CASE(host_only)
     }
     rig_close(&rig);
 }
+
+/* Ranks on one GPU take each other's tiles, unless a buffer is out of their reach or off a sector.
+ * Each call must leave the tickets ready for the next. */
+CASE(windows_in_tiles)
+{
+    const size_t part = (machine.simulated ? 400 : 4400) * SC_KIB + 96;
+    struct rig rig;
+    rig_open(&rig, world_size, "algorithm=twoshot max_blocks=3 log=off",
+             2 * (size_t)world_size * part + SC_MIB);
+    rig_add_windows(&rig);
+    for (unsigned i = 0; i < 6 * SC_COLLECTIVES; i += machine.taking_turns ? 5 : 1) {
+        enum { POOL, IN_PLACE, OUT_OF_REACH, OFF_A_SECTOR, AGAIN, HOSTED };
+        const unsigned way = i / SC_COLLECTIVES;
+        const enum sc_collective collective = (enum sc_collective)(i % SC_COLLECTIVES);
+        const size_t bytes = collective == SC_ALLREDUCE ? (size_t)world_size * part - 4 : part;
+        struct trial trial = trial_on(
+            ALLOCATED, trial_of(collective, way == HOSTED ? BLOCKING : ENQUEUE, bytes / 4));
+        trial.in_place = way == IN_PLACE && collective != SC_REDUCE_SCATTER;
+        trial.out_offset = way == OFF_A_SECTOR && world_rank == 0 ? 16 : 0;
+        if (way == OUT_OF_REACH && world_rank == 1 && collective != SC_ALLREDUCE)
+            *(collective == SC_REDUCE_SCATTER ? &trial.out_kind : &trial.in_kind) = PLAIN;
+        trial_run(&rig, trial);
+        RAN(rig.comm, "twoshot");
+    }
+    rig_close(&rig);
+}

@@ -3,8 +3,6 @@
 
 #include <stdio.h>
 
-static const char *const peer_algorithms[] = {"oneshot", "twoshot", "staged"};
-
 /* In the lanes, a call this large has several chunks on the simulator. */
 #define LARGE_BYTES (1600 * SC_KIB + 48)
 
@@ -98,40 +96,6 @@ CASE(type_handles)
     rig_close(&rig);
 }
 
-static void run_ragged_counts(struct rig *rig, const char *algorithm, size_t first, size_t stride)
-{
-    rig_force(rig, algorithm);
-    for (size_t count = first; count <= 257; count += stride) {
-        struct trial trial = trial_of((enum sc_collective)(mix(count, 1) % SC_COLLECTIVES),
-                                      mix(count, 2) % 2 ? BLOCKING : ENQUEUE, count);
-        trial.recipe = (struct recipe){count % 2 ? SC_U8 : SC_F32, SC_SUM, WILD, 0};
-        trial.root = (int)(count % (size_t)rig->size);
-        trial.in_offset = mix(count, 3 + (uint64_t)rig->rank) % 17;
-        trial.out_offset = mix(count, 99 + (uint64_t)rig->rank) % 17;
-        trial_run(rig, trial_on(ALLOCATED, trial));
-        if (count)
-            RAN(rig->comm, rig->size == 1 ? "copy" : algorithm);
-    }
-}
-
-/* Each count meets each algorithm, at one of the rank counts. */
-CASE(ragged_sizes)
-{
-    const size_t stride = (size_t)world_size * (machine.taking_turns ? 12 : 1);
-    for (int size = 1; size <= world_size; size++) {
-        struct rig rig;
-        if (rig_open(&rig, size, "", SC_MIB)) {
-            rig_add_windows(&rig);
-            for (size_t a = 0; a < SC_COUNT_OF(peer_algorithms); a++)
-                run_ragged_counts(&rig, peer_algorithms[a], ((size_t)size + a) % (size_t)world_size,
-                                  stride);
-            OK(comm_tune(rig.comm, ONLY_LANES));
-            run_ragged_counts(&rig, "staged", (size_t)size % (size_t)world_size, stride);
-        }
-        rig_close(&rig);
-    }
-}
-
 static void run_random_calls(struct rig *rig, int count)
 {
     static const char *const algorithms[] = {"auto",   "auto",     "oneshot", "twoshot",
@@ -212,20 +176,6 @@ CASE(fallback_on_device_memory)
         trial.in_place = i & 8;
         trial_run(&rig, trial);
         RAN(rig.comm, "mpi");
-    }
-    rig_close(&rig);
-}
-
-/* One rank's warps leave the aligned loop where its peers' never entered it. */
-CASE(one_misaligned_rank)
-{
-    struct rig rig;
-    rig_open(&rig, world_size, "algorithm=staged", 4 * SC_MIB);
-    for (size_t count = 60001; count < 60001 + 40 * (size_t)rounds(8); count += 40) {
-        struct trial trial = trial_of(SC_ALLREDUCE, ENQUEUE, count);
-        trial.in_offset = world_rank == 1 ? 4 : 0;
-        trial_run(&rig, trial);
-        RAN(rig.comm, "staged");
     }
     rig_close(&rig);
 }

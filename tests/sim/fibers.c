@@ -8,9 +8,14 @@
 #include <ucontext.h>
 
 enum { STACK_BYTES = 128 << 10 };
-enum state { RUNNABLE, SPINNING, AT_BARRIER, FINISHED };
+enum state { RUNNABLE, SPINNING, AT_BARRIER, IN_WARP, FINISHED };
 
 struct CUfunc_st *sim_kernels;
+
+/* A thread can be one exchange ahead of another that is still reading. */
+struct warp {
+    uint32_t arrivals, values[2][SIM_WARP];
+};
 
 struct block {
     uint32_t waiting, alive;
@@ -18,6 +23,7 @@ struct block {
     const void *kinds[SIM_SHARED_KINDS];
     _Alignas(16) char shared[SIM_SHARED_KINDS][SIM_SHARED_BYTES];
     struct fiber *fibers[SIM_THREADS];
+    struct warp warps[SIM_THREADS / SIM_WARP];
 };
 
 struct fiber {
@@ -68,6 +74,21 @@ bool sim_block_all(bool vote)
     block->waiting++;
     yield(AT_BARRIER);
     return block->verdict;
+}
+
+const uint32_t *sim_warp_share(uint32_t value)
+{
+    struct block *const block = scheduler.current->block;
+    const uint32_t thread = sim_here()->thread, lane = thread % SIM_WARP;
+    struct warp *const warp = &block->warps[thread / SIM_WARP];
+    uint32_t *const values = warp->values[warp->arrivals / SIM_WARP % 2];
+    values[lane] = value;
+    if (++warp->arrivals % SIM_WARP)
+        yield(IN_WARP);
+    else
+        for (uint32_t t = thread - lane; t < thread - lane + SIM_WARP; t++)
+            block->fibers[t]->state = RUNNABLE;
+    return values;
 }
 
 void *sim_shared(const void *kind)
@@ -137,7 +158,7 @@ static void prepare(const struct sim_launch *launch)
 /* One turn for each thread. True if any did more than spin. */
 static bool run_block(struct block *block, uint32_t threads)
 {
-    bool progressed = false;
+    bool progressed = false, stuck = block->alive;
     for (uint32_t i = 0; i < threads; i++) {
         /* The order changes between launches: nothing may depend on it. */
         struct fiber *const fiber = block->fibers[scheduler.launches % 2 ? i : threads - 1 - i];
@@ -145,8 +166,11 @@ static bool run_block(struct block *block, uint32_t threads)
             continue;
         scheduler.current = fiber;
         swapcontext(&scheduler.context, &fiber->context);
-        progressed |= fiber->state != SPINNING;
+        progressed |= fiber->state != SPINNING && fiber->state != IN_WARP;
+        stuck = false;
     }
+    if (stuck)
+        sim_die("some threads of a warp skipped an exchange", 0);
     if (block->waiting && block->waiting == block->alive) {
         if (block->alive != threads)
             sim_die("some threads of a block skipped a barrier", 0);

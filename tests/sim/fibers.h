@@ -10,7 +10,7 @@
 extern "C" {
 #endif
 
-enum { SIM_ARGUMENT_BYTES = 512, SIM_SHARED_BYTES = 512, SIM_SHARED_KINDS = 3, SIM_WARP = 32 };
+enum { SIM_ARGUMENT_BYTES = 640, SIM_SHARED_BYTES = 512, SIM_SHARED_KINDS = 3, SIM_WARP = 32 };
 
 struct CUfunc_st {
     struct CUfunc_st *next;
@@ -41,6 +41,9 @@ struct sim_place {
 const struct sim_place *sim_here(void);
 bool sim_block_all(bool vote);
 void sim_relax(void);
+
+/* Waits for the whole warp, and returns the value of each of its threads. */
+const uint32_t *sim_warp_share(uint32_t value);
 
 /* The block's shared memory for one `kind` of object. It starts as garbage. */
 void *sim_shared(const void *kind);

@@ -10,6 +10,7 @@ extern "C" {
 #include "arithmetic.h"
 }
 
+#include <algorithm>
 #include <time.h>
 #include <type_traits>
 
@@ -61,6 +62,16 @@ inline void block_sync()
 inline bool block_all(bool vote)
 {
     return sim_block_all(vote);
+}
+inline uint32_t from_thread_before(uint32_t value)
+{
+    const uint32_t lane = thread_index() % SIM_WARP;
+    return sim_warp_share(value)[lane ? lane - 1 : 0];
+}
+inline bool warp_all(bool vote)
+{
+    const uint32_t *const votes = sim_warp_share(vote);
+    return std::all_of(votes, votes + SIM_WARP, [](uint32_t v) { return v; });
 }
 
 template <class T>
@@ -120,6 +131,17 @@ void store(Address at, T value)
 }
 
 template <class T>
+uint32_t load_if(bool on, Address at)
+{
+    return on ? load<T>(at) : 0;
+}
+template <class T>
+void store_if(bool on, Address at, T value)
+{
+    if (on)
+        store(at, value);
+}
+template <class T>
 T load_once(Address at)
 {
     return load<T>(at);
@@ -151,8 +173,11 @@ inline uint64_t fetch_add_ordered(Address at, uint64_t value)
 }
 inline uint32_t draw_ticket(Address at, uint32_t count)
 {
-    const auto ticket = load<uint32_t>(at); // one kernel's threads never run at once
-    store(at, ticket >= count - 1 ? 0 : ticket + 1);
+    uint32_t ticket = 0;
+    while (!__atomic_compare_exchange_n(global_at<uint32_t>(at), &ticket,
+                                        ticket >= count - 1 ? 0 : ticket + 1, true,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    }
     return ticket;
 }
 inline uint32_t exchange_32(Address at, uint32_t value)
@@ -234,6 +259,12 @@ uint16_t narrow(F, float value)
     uint16_t bits = 0;
     sc_arithmetic_narrow(half_type<F>, &bits, &value, 1);
     return bits;
+}
+
+template <class F>
+uint32_t narrow_pair(F, float low, float high)
+{
+    return narrow(F{}, low) | uint32_t(narrow(F{}, high)) << 16;
 }
 
 inline void fence_alias() {}

@@ -99,6 +99,10 @@ static bool plan_is_sound(const struct sc_geometry *g, enum sc_kernel kernel, st
         return args.share % 32 == 0 && args.share <= (uint64_t)grid.blocks * grid.threads &&
                args.share <=
                    (kernel == SC_KERNEL_ONESHOT ? g->oneshot_channels : g->twohop_channels);
+    if (args.tile ? args.tile % SC_SECTOR || args.tiles != sc_div_up(args.slice, args.tile) ||
+                        !g->shared || (args.pools && !g->one_gpu)
+                  : args.pools)
+        return false;
     return (!reduces || args.share * g->ranks <= g->inbox_bytes) &&
            args.share * (kernel == SC_KERNEL_MULTIMEM ? g->ranks : 1) <= g->shelf_bytes &&
            args.share * args.steps * grid.blocks >= args.slice;

@@ -1,11 +1,9 @@
-// Every kernel, compiled for the CPU.
+// The kernels that kernels_small.cpp leaves, compiled for the CPU. Two files build side by side.
 #include "primitives.hpp"
 
 // NOLINTBEGIN(bugprone-suspicious-include)
 #include "convert.cu"
 #include "hosted.cu"
 #include "multimem.cu"
-#include "oneshot.cu"
 #include "staged.cu"
-#include "twohop.cu"
 // NOLINTEND(bugprone-suspicious-include)

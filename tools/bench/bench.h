@@ -87,6 +87,9 @@ double time_row(const struct row *row, const struct arena *arena, enum contender
 /* Collective. Bytes read plus written per second by a large copy on rank 0's GPU. */
 double time_copy(void);
 
+/* Collective. Seconds to set up one more communicator of all ranks. */
+double time_set_up(void);
+
 /* ---- tune.c ---- */
 
 /* Collective. False, after saying why, if it could not. */

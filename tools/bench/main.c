@@ -67,7 +67,7 @@ static void print_row(const struct row *row, const struct result *result)
     fflush(stdout);
 }
 
-static void print_header(const char *nccl)
+static void print_header(const char *nccl, double set_up)
 {
     FILE *const notes = options.csv ? stderr : stdout;
     char mpi[MPI_MAX_LIBRARY_VERSION_STRING];
@@ -81,6 +81,8 @@ static void print_header(const char *nccl)
     if (!options.check_only)
         fprintf(notes, "# %.*s, always blocking, %s\n# %s\n", (int)strcspn(mpi, ",\n"), mpi,
                 mpi_is_cuda_aware() ? "on the device buffers" : "through pinned host memory", nccl);
+    if (set_up > 0)
+        fprintf(notes, "# set-up: %.1f ms for a communicator after the first\n", set_up * 1000);
     if (copy_rate > 0)
         fprintf(notes, "# floor: a copy reads plus writes %.0f GB/s\n", copy_rate / 1e9);
     printf(options.csv ? "%s,%s,%s,%s,%s,%s,%s" : "%-20s %-8s %-8s %-8s %5s %11s %-12s",
@@ -192,8 +194,9 @@ static void run(void)
     const char *const nccl = wanted(NCCL) ? nccl_start(&have_nccl) : "NCCL is not timed";
     if (!options.check_only && strncmp(comm_info(MPI_COMM_WORLD, "topology"), "one GPU", 7) == 0)
         copy_rate = time_copy();
+    const double set_up = options.check_only ? 0 : time_set_up();
     if (rank == 0)
-        print_header(nccl);
+        print_header(nccl, set_up);
     if (!options.check_only)
         warm_up();
     if (!options.algorithms)

@@ -95,6 +95,12 @@ static void issue(const struct job *job, long number)
     }
 }
 
+static double slowest(double seconds)
+{
+    PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+    return seconds;
+}
+
 /* Seconds per call, over at least `calls` calls. */
 static double run_batch(const struct job *job, long calls)
 {
@@ -109,9 +115,7 @@ static double run_batch(const struct job *job, long calls)
     }
     if (job->row->mode > PRELOAD)
         MPIX_Symm_stream_wait(MPI_COMM_WORLD, stream);
-    double seconds = (MPI_Wtime() - start) / (double)done;
-    PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
-    return seconds;
+    return slowest((MPI_Wtime() - start) / (double)done);
 }
 
 static long calls_for(const struct job *job, double seconds_per_call)
@@ -197,4 +201,16 @@ double time_copy(void)
     }
     MPI_Bcast(&rate, 1, MPI_DOUBLE, 0, MPI_COMM_WORLD);
     return rate;
+}
+
+double time_set_up(void)
+{
+    MPI_Comm comm = MPI_COMM_NULL;
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    MPI_Barrier(MPI_COMM_WORLD);
+    const double start = MPI_Wtime();
+    MPIX_Symm_comm_init(comm, MPI_INFO_NULL);
+    const double seconds = slowest(MPI_Wtime() - start);
+    MPI_Comm_free(&comm);
+    return seconds;
 }

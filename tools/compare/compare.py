@@ -59,7 +59,8 @@ def runs_of(suite: str, ranks: int, given: argparse.Namespace) -> Iterator[Run]:
     elif suite == "untidy":
         yield from untidy_runs(ranks)
     elif suite == "huge":
-        yield Run("plain", "-m graph -s 1G -p nccl")
+        yield Run("plain", "-c all -m blocking,stream,graph -s 1G -p nccl")
+        yield Run("plain", "-c all -m overlap,preload -b ordinary -s 1G -p symmcoll", [], preload)
     elif suite == "ladder":
         yield Run("ladder", "-c all -m graph -s 4:16M,6:24M -p symmcoll")
     elif suite == "preload":

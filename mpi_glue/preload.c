@@ -1,4 +1,5 @@
-/* libsymmcoll-preload: serves a program's own MPI collectives. Nothing runs until the first one. */
+/* libsymmcoll-preload: serves a program's own MPI collectives. It touches neither MPI nor CUDA
+ * until the first one. */
 #include "dispatch.h"
 
 /* Lets a program find out, with dlsym, that its MPI calls come here. */

@@ -88,12 +88,16 @@ SC_INLINE void fold(R reducer, uint32_t sources, Locate locate, Fetch fetch, Use
     }
 }
 
-// The vectors from `begin` to `end`. Unless Aligned, see Straddle for what else is read.
-template <bool Aligned, uint32_t Batch, class R, class Sources, class Sinks>
+enum Alignment { UNKNOWN, OF_SOURCES, OF_ALL };
+
+// The vectors from `begin` to `end`. Unless the sources are aligned, see Straddle for what else is
+// read.
+template <Alignment Known, uint32_t Batch, class R, class Sources, class Sinks>
 SC_INLINE void combine_vectors(R reducer, Crew crew, Sources from, Sinks to, uint64_t begin,
                                uint64_t end)
 {
-    constexpr int depth = loads_at_once / (Aligned ? 1 : 2) / Batch;
+    constexpr bool aligned = Known != UNKNOWN;
+    constexpr int depth = loads_at_once / (aligned ? 1 : 2) / Batch;
     const uint32_t step = crew.size * 16;
     SC_NO_UNROLL
     for (uint64_t at = begin + crew.index * 16; at < end; at += uint64_t(depth) * step) {
@@ -102,13 +106,13 @@ SC_INLINE void combine_vectors(R reducer, Crew crew, Sources from, Sinks to, uin
         const auto fetch = [&](Address first, uint32_t, int d) {
             const Address source = first + d * step;
             const bool within = d == 0 || d * step < left;
-            if constexpr (!Aligned)
+            if constexpr (!aligned)
                 return within ? Straddle::fetch(source) : Straddle{};
             else
                 return within ? load<Vec>(source) : Vec{};
         };
         const auto use = [&]([[maybe_unused]] uint32_t s, int, auto raw) {
-            if constexpr (Aligned)
+            if constexpr (aligned)
                 return raw;
             else
                 return raw.value(from.at(s) + at);
@@ -122,7 +126,7 @@ SC_INLINE void combine_vectors(R reducer, Crew crew, Sources from, Sinks to, uin
             for (int d = 0; d < depth; d++) {
                 if (d * step >= left)
                     break;
-                if (!Aligned && sink % 16)
+                if (Known != OF_ALL && sink % 16)
                     store_misaligned(sink + d * step, result[d]);
                 else
                     store(sink + d * step, result[d]);
@@ -155,8 +159,9 @@ SC_INLINE void combine_edges(R reducer, Crew crew, Sources from, Sinks to, uint3
     }
 }
 
-// A sink may be the same memory as a source. Vectors follow the alignment of the first sink. `tidy`
-// promises that every source and sink starts at a sector.
+// A sink may be the same memory as a source. `tidy` promises that every source and sink starts at a
+// sector. Otherwise vectors follow the alignment of the first sink, or of the first source if there
+// are more of those and the sinks can still take whole words.
 template <class R, class Sources, class Sinks>
 SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t bytes, bool tidy)
 {
@@ -164,27 +169,32 @@ SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t by
         return;
     uint32_t begin = 0;
     uint64_t end = bytes / 16 * 16;
-    bool aligned = true;
+    constexpr bool follows_sources = R::reduces && R::common;
+    Alignment known = OF_ALL;
     if (!SC_LIKELY(tidy)) {
+        const bool by_source =
+            follows_sources && from.count > to.count && (from.at(0) - to.at(0)) % 4 == 0;
+        const Address lead = by_source ? from.at(0) : to.at(0);
         // In a long transfer, warps should not share sectors.
-        const uint32_t grain = bytes >= 4096 && to.at(0) % SC_SECTOR ? SC_LINE : 16;
-        const uint32_t phase = uint32_t(-to.at(0)) % grain;
+        const uint32_t grain = bytes >= 4096 && lead % SC_SECTOR ? SC_LINE : 16;
+        const uint32_t phase = uint32_t(-lead) % grain;
         const uint32_t head = phase % sizeof(typename R::Element) ? 0 : phase;
-        aligned = (from.misalignment(head) | to.misalignment(head)) == 0;
+        if (from.misalignment(head))
+            known = UNKNOWN;
+        else if (to.misalignment(head))
+            known = follows_sources ? OF_SOURCES : UNKNOWN;
         begin = uint32_t(least(head, bytes));
-        end = begin + bytes_within(bytes, begin + (aligned ? 0 : 16), bytes) / 16 * 16;
+        end = begin + bytes_within(bytes, begin + (known == UNKNOWN ? 16 : 0), bytes) / 16 * 16;
     }
-    const auto vectors = [&](auto is_aligned, auto batch) {
-        combine_vectors<is_aligned.value, batch.value>(reducer, crew, from, to, begin, end);
-    };
-    using Batch = std::integral_constant<uint32_t, R::reduces ? 4 : 1>;
-    using Pair = std::integral_constant<uint32_t, R::reduces ? 2 : 1>;
-    if (!SC_LIKELY(aligned))
-        vectors(std::false_type{}, Batch{});
+    constexpr uint32_t batch = R::reduces ? 4 : 1, pair = R::reduces ? 2 : 1;
+    if (!SC_LIKELY(known != UNKNOWN))
+        combine_vectors<UNKNOWN, batch>(reducer, crew, from, to, begin, end);
+    else if (follows_sources && !SC_LIKELY(known == OF_ALL))
+        combine_vectors<OF_SOURCES, batch>(reducer, crew, from, to, begin, end);
     else if (R::reduces && from.count == 2)
-        vectors(std::true_type{}, Pair{});
+        combine_vectors<OF_ALL, pair>(reducer, crew, from, to, begin, end);
     else
-        vectors(std::true_type{}, Batch{});
+        combine_vectors<OF_ALL, batch>(reducer, crew, from, to, begin, end);
     if (!SC_LIKELY(end - begin == bytes))
         combine_edges(reducer, crew, from, to, begin, end, bytes);
 }

@@ -35,7 +35,7 @@ class Run:
 
 
 def untidy_runs(ranks: int) -> Iterator[Run]:
-    common = "-c all -m graph -b ordinary -p symmcoll"
+    common = "-c all -m graph -p symmcoll"
     # Every part of the other collectives is then odd too.
     parts = ",".join(str(int(size) + 4 * (ranks - 1)) for size in ODD.split(","))
     yield Run("plain", f"{common} -s {FEW} -c allreduce -t float64,bfloat16,int8")

@@ -42,7 +42,8 @@ SC_INLINE void copy_grains(Address to, Address also, Address from, uint32_t byte
     constexpr uint32_t row = SC_WARP * sizeof(Grain);
     constexpr uint32_t rows = segment_bytes / row;
     const uint32_t own = here(thread_index()) % SC_WARP * uint32_t(sizeof(Grain));
-    const uint32_t second = row + own - uint32_t(to) % 32, first = (second - row) % segment_bytes;
+    const uint32_t second = row + own - uint32_t(to) % SC_SECTOR,
+                   first = (second - row) % segment_bytes;
     const auto each_row = [=](Address base, auto access) {
         const Address rest = here(base + second);
         const auto left = int(here(bytes - second));

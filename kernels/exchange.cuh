@@ -49,15 +49,10 @@ struct Place {
         }
     };
 
-    SC_INLINE uint64_t input_bytes() const
-    {
-        return (args.collective == SC_REDUCE_SCATTER ? args.team.ranks : 1) * args.bytes;
-    }
-
     // What lies past the end of a part is never stored, so it may as well come from the next.
     SC_INLINE Coming read(uint32_t part, Stub stub) const
     {
-        const int readable = left(int64_t(input_bytes() - part * args.in.part_stride));
+        const int readable = left(int64_t(bytes_of(args, INPUT) - part * args.in.part_stride));
         Coming coming;
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
@@ -126,7 +121,7 @@ SC_INLINE bool exchange_step(Channel<Width, Ranks, in_step<By>> channel, Place<R
     const bool scatters = R::reduces && args.in.part_stride != 0;
     const bool spreads = !R::reduces || (Split && args.out.part_stride != 0);
     const bool wanted = R::reduces || args.collective == SC_ALLGATHER || rank == args.root;
-    const Stub stub = stub_before<By>(args.in.base + place.input_bytes());
+    const Stub stub = stub_before<By>(args.in.base + bytes_of(args, INPUT));
     const auto read = [&](uint32_t part) { return place.read(part, stub); };
     const auto coming = read(R::reduces ? rank : 0);
     if (scatters ? !channel.send_to_each(read) : !channel.granted())

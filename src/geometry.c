@@ -43,8 +43,8 @@ static void fit_crowded_slots(struct sc_geometry *geometry, uint64_t percent)
 {
     uint32_t *const slots = geometry->slots;
     const uint64_t busy = slot_within(geometry, (geometry->ranks == 2 ? 18 : 25) * percent);
-    const uint64_t reducing = (uint64_t)geometry->threads * 64;
-    const uint64_t taking = (sc_max(geometry->threads - SC_WARP, SC_WARP)) * SC_THREAD_BYTES;
+    const uint64_t reducing = (uint64_t)geometry->threads * SC_THREAD_BYTES / 2;
+    const uint64_t taking = sc_max(geometry->threads - SC_WARP, SC_WARP) * SC_THREAD_BYTES;
     slots[SC_ALLREDUCE] = slots[SC_ALLGATHER] = (uint32_t)sc_min(slots[SC_ALLREDUCE], busy);
     if (slots[SC_REDUCE_SCATTER] > reducing)
         slots[SC_REDUCE_SCATTER] = (uint32_t)sc_round_down(slots[SC_REDUCE_SCATTER], reducing);

@@ -2,6 +2,10 @@
 #include "dispatch.h"
 #include "trial.h"
 
+#include <errno.h>
+#include <semaphore.h>
+#include <time.h>
+
 static int make(const struct rig *rig, const struct call *call, enum interface interface)
 {
     return interface == BLOCKING ? call_blocking(call) : call_enqueue(call, rig->stream);
@@ -113,23 +117,30 @@ CASE(one_rank_refuses_a_stream_call)
     refuse_on_one_rank(true);
 }
 
+/* Last of all preparations: on a busy machine, any of them can take longer than this. */
+static void start_timeout(const struct rig *rig)
+{
+    OK(comm_hint(rig->comm, "timeout=300ms"));
+    MPI_Barrier(rig->comm);
+}
+
 CASE(a_rank_never_comes)
 {
     static const struct {
         const char *hints;
         struct trial trial;
     } ways[] = {
-        {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = BLOCKING, .count = 10}},
-        {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 10}},
-        {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 5001}},
-        {"timeout=300ms", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 2000000}},
-        {"timeout=300ms algorithm=copy",
-         {.collective = SC_ALLGATHER, .interface = ENQUEUE, .count = 10}}};
+        {"", {.collective = SC_ALLREDUCE, .interface = BLOCKING, .count = 10}},
+        {"", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 10}},
+        {"", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 5001}},
+        {"", {.collective = SC_ALLREDUCE, .interface = ENQUEUE, .count = 2000000}},
+        {"algorithm=copy", {.collective = SC_ALLGATHER, .interface = ENQUEUE, .count = 10}}};
     for (size_t i = 0; i < SC_COUNT_OF(ways); i++) {
         struct trial trial = ways[i].trial;
         struct rig rig;
         rig_open(&rig, world_size, ways[i].hints, 5 * SC_MIB);
         trial_prepare(&rig, &trial);
+        start_timeout(&rig);
         if (world_rank != 1) {
             int code = make(&rig, &trial.call, trial.interface);
             if (trial.interface == ENQUEUE && code == MPI_SUCCESS)
@@ -145,42 +156,78 @@ CASE(a_rank_never_comes)
     }
 }
 
-/* Rank 1's kernel starts only after its peers have given up, and taken their buffers back. */
+static void pass_gate(void *gate)
+{
+    struct timespec limit; /* in case a driver makes a launch wait for the stream */
+    clock_gettime(CLOCK_REALTIME, &limit);
+    limit.tv_sec += 60;
+    while (sem_timedwait(gate, &limit) != 0 && errno == EINTR) {
+    }
+}
+
+static void enqueue_twice(const struct rig *rig, const struct trial *trial)
+{
+    OK(call_enqueue(&trial->call, rig->stream));
+    call_enqueue(&trial->call, rig->stream); /* refused, or its kernel must offer nothing */
+}
+
+/* Rank 1 launches in time, but its kernels start only after its peers have given up, and taken
+ * their buffers back. */
 CASE(a_rank_comes_too_late)
 {
     struct trial trial = trial_of(SC_ALLREDUCE, ENQUEUE, 450000);
     struct rig rig;
-    rig_open(&rig, world_size, "timeout=200ms", 4 * SC_MIB);
+    sem_t gate;
+    sem_init(&gate, 0, 0);
+    rig_open(&rig, world_size, "", 4 * SC_MIB);
     rig_add_windows(&rig);
     trial.in_kind = trial.out_kind = ALLOCATED;
     trial_prepare(&rig, &trial);
+    start_timeout(&rig);
+    if (world_rank == 1) {
+        CUX(cuLaunchHostFunc, rig.stream, pass_gate, &gate);
+        enqueue_twice(&rig, &trial);
+    }
     MPI_Barrier(rig.comm);
-    stream_stall(rig.stream, world_rank == 1 ? 1000 : 0);
-    for (int i = 0; i < 2; i++) /* the second must offer nothing */
-        call_enqueue(&trial.call, rig.stream);
+    if (world_rank != 1) {
+        enqueue_twice(&rig, &trial);
+        FAILS(MPIX_Symm_stream_wait(rig.comm, rig.stream), MPI_ERR_OTHER, "timed out");
+    }
+    MPI_Barrier(rig.comm);
+    sem_post(&gate);
     FAILS(MPIX_Symm_stream_wait(rig.comm, rig.stream), MPI_ERR_OTHER, "timed out");
     MPI_Barrier(rig.comm);
     trial_verify_untouched(&rig, &trial);
     OK(MPI_Comm_free(&rig.comm));
     MPI_Barrier(MPI_COMM_WORLD);
     rig_close(&rig);
+    sem_destroy(&gate);
 }
 
+/* True if every other rank warned of rank 1. */
+static bool is_named_when_late(struct rig *rig, enum interface interface, int milliseconds)
+{
+    struct trial trial = trial_of(SC_ALLREDUCE, interface, 10);
+    trial_prepare(rig, &trial);
+    MPI_Barrier(rig->comm);
+    listen_begin();
+    sleep_ms(world_rank == 1 ? milliseconds : 0);
+    trial_call(rig, &trial);
+    int warnings = occurrences(listen_end(), "for rank 1, and keeps waiting");
+    CHECK(warnings <= (world_rank != 1), "%d warnings", warnings);
+    trial_verify(rig, &trial);
+    MPI_Allreduce(MPI_IN_PLACE, &warnings, 1, MPI_INT, MPI_SUM, rig->comm);
+    return warnings == rig->size - 1;
+}
+
+/* On a busy machine the others are slow too, so rank 1 tries longer delays. */
 CASE(a_slow_rank_is_named)
 {
     struct rig rig;
     rig_open(&rig, world_size, "warn_after=200ms", SC_MIB);
-    for (enum interface interface = BLOCKING; interface <= ENQUEUE; interface++) {
-        struct trial trial = trial_of(SC_ALLREDUCE, interface, 10);
-        trial_prepare(&rig, &trial);
-        MPI_Barrier(rig.comm);
-        listen_begin();
-        sleep_ms(world_rank != 1 ? 0 : interface == BLOCKING ? 700 : 1500);
-        trial_call(&rig, &trial);
-        const int warnings = occurrences(listen_end(), "for rank 1, and keeps waiting");
-        CHECK(warnings == (world_rank != 1), "%d warnings", warnings);
-        trial_verify(&rig, &trial);
-    }
+    for (enum interface interface = BLOCKING; interface <= ENQUEUE; interface++)
+        for (int delay = 1000; !is_named_when_late(&rig, interface, delay); delay *= 2)
+            CHECK(delay < 8000, "not all ranks warned in %d ms", delay);
     rig_close(&rig);
 }
 

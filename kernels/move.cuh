@@ -12,10 +12,12 @@ struct Crew {
 
     static SC_INLINE Crew block() { return {thread_index(), thread_count()}; }
 
-    // The `blocks` blocks among which this one is number `block`.
+    // The `blocks` blocks among which this one is number `block`. Their warps take turns, so that
+    // a last, partial round of the crew does not fall on a few SMs.
     static SC_INLINE Crew of_blocks(uint32_t block, uint32_t blocks)
     {
-        return {block * thread_count() + thread_index(), blocks * thread_count()};
+        const uint32_t warp = thread_index() / SC_WARP * blocks + block;
+        return {warp * SC_WARP + thread_index() % SC_WARP, blocks * thread_count()};
     }
 };
 

@@ -157,7 +157,7 @@ struct sc_args {
     uint64_t tidy; /* this much of each part is in whole, aligned steps; in lanes, all or none */
     uint32_t by_words; /* and the rest in whole, aligned 32-bit words */
     uint32_t steps;    /* the chunks that pass through lanes; 0 over channels */
-    uint32_t tile;     /* the bytes of tidy buffers that a block of twoshot claims; or 0 */
+    uint32_t tile;     /* the bytes that a block of twoshot claims at a time; or 0 */
     uint32_t tiles;    /* in a part */
     uint32_t pools;    /* one GPU has all ranks, so their tiles may go into one pool */
     uint32_t blocks;   /* of the lanes' kernels: those that meet peers */

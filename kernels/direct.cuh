@@ -22,8 +22,8 @@ struct ByPeerMemory {
         const uint32_t rank = args.team.rank, ranks = args.team.ranks;
         const Gang own = {rank, 1, block_index(), blocks, rank};
         const Gang all = {0, ranks, rank * blocks + block_index(), ranks * blocks, 0};
-        twoshot<R>(args, {buffers.of[INPUT], buffers.of[OUTPUT], agreement >= IDEAL},
-                   agreement == POOLED ? all : own);
+        twoshot<R>(args, {buffers.of[INPUT], buffers.of[OUTPUT], agreement == IDEAL},
+                   buffers.pooled ? all : own);
     }
 };
 

@@ -11,7 +11,7 @@ SC_INLINE void hosted(const sc_hosted_args &args)
     const Gang all = {0, parts, block_index(), block_count(), rank};
     await_stream();
     twoshot<R>(args.call, {args.in, args.out, args.tidy != 0},
-               args.call.pools && args.tidy && parts > 1 ? all : each);
+               args.call.pools && parts > 1 ? all : each);
     block_sync();
     announce_done(args.call);
 }

@@ -57,28 +57,30 @@ struct Gang {
     uint32_t keeper; // the rank whose memory has the counter of their tickets
 };
 
-// Blocks run at different speeds. So with args.tile and tidy buffers, each takes one tile and then
-// draws tickets for more, and all end together. One ticket is drawn per tile, which brings the
-// counter back to 0; a ticket orders nothing. Otherwise the gang must have a single part, and works
-// on it from `skip` on.
+// Blocks run at different speeds. So with args.tile, each takes one tile and then draws tickets for
+// more, and all end together. One ticket is drawn per tile, which brings the counter back to 0; a
+// ticket orders nothing. Otherwise the gang must have a single part, and works on it from `skip` on.
 template <class R>
 SC_INLINE void twoshot(const sc_args &args, Mapped buffers, Gang gang, uint64_t skip = 0)
 {
-    const bool tiled = args.tile && buffers.tidy;
+    const bool tiled = args.tile != 0;
+    // The edges of an untidy tile cost a trip of their own, which a reduction's small tiles feel.
+    const uint32_t doubled = R::reduces && !buffers.tidy;
+    const uint32_t tile_bytes = args.tile << doubled, per_part = (args.tiles + doubled) >> doubled;
     const Address counter = control_of(args.team, gang.keeper) + offsetof(sc_control, tickets) +
                             gang.part * sizeof(uint32_t);
     const Crew crew = tiled ? Crew::block() : Crew::of_blocks(gang.block, gang.blocks);
-    const uint32_t tiles = gang.parts * args.tiles;
+    const uint32_t tiles = gang.parts * per_part;
     Tickets &tickets = block_shared<Tickets>();
     SC_NO_UNROLL
     for (uint32_t tile = gang.block, side = 0; !tiled || tile < tiles; side ^= 1) {
         uint32_t part = gang.part, ticket = 0;
         if (tiled) {
             ticket = thread_index() == 0 ? draw_ticket(counter, tiles) : 0;
-            part += tile / args.tiles;
-            skip = uint64_t(tile % args.tiles) * args.tile;
+            part += tile / per_part;
+            skip = uint64_t(tile % per_part) * tile_bytes;
         }
-        twoshot_range<R>(args, buffers, part, crew, skip, tiled ? args.tile : args.slice);
+        twoshot_range<R>(args, buffers, part, crew, skip, tiled ? tile_bytes : args.slice);
         if (!tiled)
             break;
         if (thread_index() == 0)

@@ -18,6 +18,7 @@ struct Buffers {
     Address of[2][SC_MAX_RANKS]; // by Side and rank
     Address multicast[2];
     uint32_t window[2];
+    bool pooled; // any rank can work on any part, and all of them will
 };
 
 enum Agreement {
@@ -27,7 +28,6 @@ enum Agreement {
     // Mapped, and placed as the kernel likes: every part at a sector, or for multicast, at one
     // offset of one multicast window on all ranks.
     IDEAL,
-    POOLED, // also, any rank can work on any part, and all of them will
 };
 
 // The size of this rank's buffer.
@@ -134,7 +134,7 @@ SC_INLINE Offer prepare_offer(const sc_args &args, Buffers &buffers)
     return {there, 0, (own | args.slice) % SC_SECTOR ? all_bits : SC_SECTOR - 1};
 }
 
-// Completes buffers.of.
+// Completes buffers.
 template <bool Multicast>
 SC_INLINE Agreement agree_on_windows(const sc_args &args, Offer offer, Buffers &buffers)
 {
@@ -161,8 +161,11 @@ SC_INLINE Agreement agree_on_windows(const sc_args &args, Offer offer, Buffers &
         open = theirs != Offer::none && offer.there != Offer::none;
         buffers.of[side][peer] = theirs;
     }
+    const bool pooled = !Multicast && args.pools && block_all(open);
+    if (thread_index() == 0)
+        buffers.pooled = pooled;
     if (SC_LIKELY(block_all(ideal)))
-        return Multicast || !args.pools || !block_all(open) ? IDEAL : POOLED;
+        return IDEAL;
     if (block_all(mapped))
         return MAPPED;
     if (block_all(alive))

@@ -20,12 +20,17 @@ static enum sc_status await_leaders(const struct sc_team *team)
 static enum sc_status run_parts(struct sc_team *team, const struct sc_call *call,
                                 struct sc_hosted_args *args)
 {
-    const struct sc_launch launch = {
-        .kernel = SC_KERNEL_HOSTED, .stream = team->stream, .blocks = true, .hosted = args};
+    /* One launch for all needs no parts. A small call is then a single block, which ends sooner. */
+    const bool whole = call->collective == SC_ALLREDUCE && team->geometry.one_gpu;
+    const struct sc_launch launch = {.kernel = SC_KERNEL_HOSTED,
+                                     .one_hop = whole,
+                                     .stream = team->stream,
+                                     .blocks = true,
+                                     .hosted = args};
     uint64_t grain = call->collective == SC_ALLREDUCE ? 0 : call->bytes;
     for (int r = 0; r < team->peers.size; r++) {
         grain |= args->in[r] | args->out[r];
-        if (team->means.fabric.leader[r] == team->peers.rank)
+        if (team->means.fabric.leader[r] == team->peers.rank && (r == 0 || !whole))
             args->parts[args->part_count++] = (uint8_t)r;
     }
     args->tidy = grain % SC_SECTOR == 0;

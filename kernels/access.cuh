@@ -62,7 +62,7 @@ SC_INLINE void store_unit(Address at, uint32_t bytes, Unit unit)
     }
 }
 
-// The word that starts `shift` bytes, up to 4, into the pair.
+// The word that starts `shift` bytes into the pair, padded with zeros.
 SC_INLINE uint32_t word_at(uint32_t low, uint32_t high, uint32_t shift)
 {
     return uint32_t((uint64_t(high) << 32 | low) >> shift * 8);
@@ -105,12 +105,6 @@ struct Straddle {
         return vector_at(five, at % 4);
     }
 };
-
-SC_INLINE void store_misaligned(Address at, Vec v)
-{
-    store_unit(at, SC_UNIT, {{v.word[0], v.word[1]}});
-    store_unit(at + SC_UNIT, SC_UNIT, {{v.word[2], v.word[3]}});
-}
 
 // One rank's part of an sc_view, from some offset on.
 struct Span {

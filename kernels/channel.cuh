@@ -68,11 +68,11 @@ struct Channel {
     SC_INLINE uint32_t other(uint32_t i) const { return i + (i >= team.rank); }
 
     // Calls f(first) for batches of the others, while it returns true.
-    template <class F>
+    template <uint32_t Batch, class F>
     SC_INLINE bool each_batch(F f) const
     {
         SC_NO_UNROLL
-        for (uint32_t first = 0; first < others(); first += batch) {
+        for (uint32_t first = 0; first < others(); first += Batch) {
             if (!f(first))
                 return false;
         }
@@ -80,13 +80,33 @@ struct Channel {
     }
 
     // Calls f(i) for each rank that such a batch has.
-    template <class F>
+    template <uint32_t Batch = batch, class F>
     SC_INLINE void each_in_batch(uint32_t first, F f) const
     {
         SC_UNROLL
-        for (uint32_t i = 0; i < batch; i++) {
+        for (uint32_t i = 0; i < Batch; i++) {
             if (i == 0 || first + i < others())
                 f(i);
+        }
+    }
+
+    // Calls f(first + i, items[i]) for those. With InStep, f is so long that copies of it would
+    // overflow the instruction cache, so the items move instead.
+    template <class Item, uint32_t Batch, class F>
+    SC_INLINE void use_up(uint32_t first, Item (&items)[Batch], F f) const
+    {
+        if constexpr (InStep && Ranks == 0) {
+            const uint32_t end = first + Batch < others() ? first + Batch : others();
+            SC_NO_UNROLL
+            for (uint32_t i = first; i < end; i++) {
+                f(i, items[0]);
+                SC_UNROLL
+                for (uint32_t j = 1; j < Batch; j++) {
+                    items[j - 1] = items[j];
+                }
+            }
+        } else {
+            each_in_batch<Batch>(first, [&](uint32_t i) { f(first + i, items[i]); });
         }
     }
 
@@ -170,12 +190,14 @@ struct Channel {
     template <class Fetch>
     SC_INLINE bool send_to_each(Fetch fetch) const
     {
-        return each_batch([&](uint32_t first) {
-            decltype(fetch(0)) parcels[batch] = {};
-            each_in_batch(first, [&](uint32_t i) { parcels[i] = fetch(other(first + i)); });
+        using Coming = decltype(fetch(0));
+        constexpr uint32_t most = sizeof(Coming) <= sizeof(Parcel<Width>) ? 4 : batch;
+        return each_batch<most>([&](uint32_t first) {
+            Coming parcels[most] = {};
+            each_in_batch<most>(first, [&](uint32_t i) { parcels[i] = fetch(other(first + i)); });
             if (!granted())
                 return false;
-            each_in_batch(first, [&](uint32_t i) { send(first + i, seal(parcels[i].value())); });
+            use_up(first, parcels, [&](uint32_t i, const Coming &c) { send(i, seal(c.value())); });
             return true;
         });
     }
@@ -212,14 +234,14 @@ struct Channel {
     template <class Take>
     SC_INLINE bool receive(Take take) const
     {
-        const bool complete = each_batch([&](uint32_t first) {
+        const bool complete = each_batch<batch>([&](uint32_t first) {
             Sealed found[batch];
             Patience patience;
             const auto missing = [&] { return a_missing_rank(first, found); };
             for (bool come; !agreed(come = look(first, found));)
                 if (!agreed(come || patience.lasts(team, missing)))
                     return false;
-            each_in_batch(first, [&](uint32_t i) { take(first + i, unseal(found[i])); });
+            use_up(first, found, [&](uint32_t i, const Sealed &come) { take(i, unseal(come)); });
             return true;
         });
         admit_next_kernel();

@@ -5,7 +5,7 @@
 // if its buffers have no part_stride, a single reducing round in which the part is the whole
 // vector.
 //
-// A thread reads its place in every part before it writes there, or hands bytes to the next thread
+// A thread reads its place in every part before it writes there, or hands bytes to another thread
 // to write (see ragged.cuh). So in-place calls are safe.
 #ifndef SC_EXCHANGE_CUH
 #define SC_EXCHANGE_CUH
@@ -15,8 +15,6 @@
 #include "ragged.cuh"
 
 // A warp's parcels are contiguous: its first vectors, then its second ones.
-constexpr uint32_t warp_bytes = SC_WARP * 16;
-
 // One thread's place in each part, for one step. `By` is from ragged.cuh.
 template <class R, int Width, class By>
 struct Place {
@@ -27,7 +25,7 @@ struct Place {
     SC_INLINE int left(int64_t end) const
     {
         const int64_t bytes = end - int64_t(offset);
-        return bytes < -16 ? -16 : bytes > 4096 ? 4096 : int(bytes);
+        return bytes < -warp_bytes ? -warp_bytes : bytes > 4096 ? 4096 : int(bytes);
     }
 
     SC_INLINE Span span(const sc_view &view, uint32_t part, int w) const
@@ -56,7 +54,7 @@ struct Place {
         Coming coming;
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
-            coming.vec[w] = By::fetch(span(args.in, part, w), readable - w * int(warp_bytes), stub);
+            coming.vec[w] = By::fetch(span(args.in, part, w), readable - w * warp_bytes, stub);
         }
         return coming;
     }
@@ -68,7 +66,7 @@ struct Place {
                                : args.bytes));
         SC_UNROLL
         for (int w = 0; w < Width; w++) {
-            By::put(span(args.out, part, w), writable - w * int(warp_bytes), parcel.vec[w]);
+            By::put(span(args.out, part, w), writable - w * warp_bytes, parcel.vec[w]);
         }
     }
 };
@@ -183,7 +181,14 @@ struct Walk {
             if (args.in.row | args.out.row)
                 return alive && until<0, ByRows>(args.slice);
         }
-        return warp_all(alive) && until<0, ByBytes>(args.slice);
+        if (!warp_all(alive))
+            return false;
+        // Wider elements are hardly ever misaligned.
+        if constexpr (R::common && sizeof(typename R::Element) < 4) {
+            if (args.team.ranks == 2)
+                return until<2, ByBytes>(args.slice);
+        }
+        return until<0, ByBytes>(args.slice);
     }
 };
 

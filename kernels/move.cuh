@@ -3,7 +3,7 @@
 #ifndef SC_MOVE_CUH
 #define SC_MOVE_CUH
 
-#include "access.cuh"
+#include "ragged.cuh"
 #include "reducers.cuh"
 
 // The threads that share one transfer.
@@ -101,17 +101,21 @@ SC_INLINE void combine_vectors(R reducer, Crew crew, Sources from, Sinks to, uin
     constexpr bool aligned = Known != UNKNOWN;
     constexpr int depth = loads_at_once / (aligned ? 1 : 2) / Batch;
     const uint32_t step = crew.size * 16;
+    // A misaligned sink takes a whole warp, whose threads then go as far as its first one.
+    const uint32_t ahead = Known == OF_ALL ? 0 : crew.index % SC_WARP * 16;
     SC_NO_UNROLL
-    for (uint64_t at = begin + crew.index * 16; at < end; at += uint64_t(depth) * step) {
-        const auto left = uint32_t(least(end - at, UINT32_MAX));
+    for (uint64_t at = begin + crew.index * 16; at < end + ahead; at += uint64_t(depth) * step) {
+        const auto left = uint32_t(least(end + ahead - at, INT32_MAX));
+        const auto within = [=](int d) {
+            return (Known == OF_ALL && d == 0) || d * step + ahead < left;
+        };
         const auto locate = [&](uint32_t s) { return from.at(s) + at; };
         const auto fetch = [&](Address first, uint32_t, int d) {
             const Address source = first + d * step;
-            const bool within = d == 0 || d * step < left;
             if constexpr (!aligned)
-                return within ? Straddle::fetch(source) : Straddle{};
+                return within(d) ? Straddle::fetch(source) : Straddle{};
             else
-                return within ? load<Vec>(source) : Vec{};
+                return within(d) ? load<Vec>(source) : Vec{};
         };
         const auto use = [&]([[maybe_unused]] uint32_t s, int, auto raw) {
             if constexpr (aligned)
@@ -129,8 +133,9 @@ SC_INLINE void combine_vectors(R reducer, Crew crew, Sources from, Sinks to, uin
                 if (d * step >= left)
                     break;
                 if (Known != OF_ALL && sink % 16)
-                    store_misaligned(sink + d * step, result[d]);
-                else
+                    ByBytes::put(Span::flat(sink + d * step), int(left - ahead - d * step),
+                                 result[d]);
+                else if (within(d))
                     store(sink + d * step, result[d]);
             }
         }
@@ -161,11 +166,21 @@ SC_INLINE void combine_edges(R reducer, Crew crew, Sources from, Sinks to, uint3
     }
 }
 
+// One crew's share of a transfer: at most `most` bytes of its vectors, after the first `skip`. The
+// share that skips none also has the edges.
+struct Share {
+    uint64_t skip, most;
+
+    static SC_INLINE Share all() { return {0, ~uint64_t(0) / 2}; }
+};
+
 // A sink may be the same memory as a source. `tidy` promises that every source and sink starts at a
 // sector. Otherwise vectors follow the alignment of the first sink, or of the first source if there
-// are more of those and the sinks can still take whole words.
+// are more of those. That depends only on addresses modulo
+// SC_LINE, which are the same in every rank's mapping, so ranks can share a transfer.
 template <class R, class Sources, class Sinks>
-SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t bytes, bool tidy)
+SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t bytes, bool tidy,
+                       Share share = Share::all())
 {
     if (bytes == 0 || to.count == 0)
         return;
@@ -174,9 +189,7 @@ SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t by
     constexpr bool follows_sources = R::reduces && R::common;
     Alignment known = OF_ALL;
     if (!SC_LIKELY(tidy)) {
-        const bool by_source =
-            follows_sources && from.count > to.count && (from.at(0) - to.at(0)) % 4 == 0;
-        const Address lead = by_source ? from.at(0) : to.at(0);
+        const Address lead = follows_sources && from.count > to.count ? from.at(0) : to.at(0);
         // In a long transfer, warps should not share sectors.
         const uint32_t grain = bytes >= 4096 && lead % SC_SECTOR ? SC_LINE : 16;
         const uint32_t phase = uint32_t(-lead) % grain;
@@ -188,16 +201,17 @@ SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t by
         begin = uint32_t(least(head, bytes));
         end = begin + bytes_within(bytes, begin + (known == UNKNOWN ? 16 : 0), bytes) / 16 * 16;
     }
+    const uint64_t first = begin + share.skip, last = least(first + share.most, end);
     constexpr uint32_t batch = R::reduces ? 4 : 1, pair = R::reduces ? 2 : 1;
     if (!SC_LIKELY(known != UNKNOWN))
-        combine_vectors<UNKNOWN, batch>(reducer, crew, from, to, begin, end);
+        combine_vectors<UNKNOWN, batch>(reducer, crew, from, to, first, last);
     else if (follows_sources && !SC_LIKELY(known == OF_ALL))
-        combine_vectors<OF_SOURCES, batch>(reducer, crew, from, to, begin, end);
+        combine_vectors<OF_SOURCES, batch>(reducer, crew, from, to, first, last);
     else if (R::reduces && from.count == 2)
-        combine_vectors<OF_ALL, pair>(reducer, crew, from, to, begin, end);
+        combine_vectors<OF_ALL, pair>(reducer, crew, from, to, first, last);
     else
-        combine_vectors<OF_ALL, batch>(reducer, crew, from, to, begin, end);
-    if (!SC_LIKELY(end - begin == bytes))
+        combine_vectors<OF_ALL, batch>(reducer, crew, from, to, first, last);
+    if (!SC_LIKELY(end - begin == bytes || share.skip != 0))
         combine_edges(reducer, crew, from, to, begin, end, bytes);
 }
 

@@ -54,10 +54,14 @@ SC_INLINE bool block_all(bool vote)
     return __syncthreads_and(vote);
 }
 
-// These two wait for the whole warp. The first thread of a warp gets its own value back.
-SC_INLINE uint32_t from_thread_before(uint32_t value)
+// These two wait for the whole warp. Its threads are counted modulo SC_WARP.
+SC_INLINE Vec from_thread(uint32_t thread, Vec v)
 {
-    return __shfl_up_sync(~0U, value, 1);
+    SC_UNROLL
+    for (uint32_t &word : v.word) {
+        word = __shfl_sync(~0U, word, int(thread));
+    }
+    return v;
 }
 
 SC_INLINE bool warp_all(bool vote)
@@ -142,29 +146,6 @@ SC_INLINE void store(Address at, T value)
     *global_at<T>(at) = value;
 }
 
-// These two never become a branch. T is uint8_t or uint32_t, and a load that is off gives 0.
-#define SC_IF(access) "{ .reg .pred on; setp.ne.u32 on, %2, 0; @on " access "; }"
-
-template <class T>
-SC_INLINE uint32_t load_if(bool on, Address at)
-{
-    uint32_t value = 0;
-    if constexpr (sizeof(T) == 1)
-        asm volatile(SC_IF("ld.global.u8 %0, [%1]") : "+r"(value) : "l"(at), "r"(+on) : "memory");
-    else
-        asm volatile(SC_IF("ld.global.u32 %0, [%1]") : "+r"(value) : "l"(at), "r"(+on) : "memory");
-    return value;
-}
-
-template <class T>
-SC_INLINE void store_if(bool on, Address at, T value)
-{
-    if constexpr (sizeof(T) == 1)
-        asm volatile(SC_IF("st.global.u8 [%0], %1")::"l"(at), "r"(+value), "r"(+on) : "memory");
-    else
-        asm volatile(SC_IF("st.global.u32 [%0], %1")::"l"(at), "r"(value), "r"(+on) : "memory");
-}
-
 // For data that passes once, and should leave the cache before scratch does.
 template <class T>
 SC_INLINE T load_once(Address at)
@@ -188,6 +169,37 @@ SC_INLINE void store_once(Address at, T value)
 SC_INLINE void store_once(Address at, Vec v)
 {
     __stcs(global_at<uint4>(at), make_uint4(v.word[0], v.word[1], v.word[2], v.word[3]));
+}
+
+// The same, and they never become a branch. A load that is off gives 0.
+#define SC_IF(access) "{ .reg .pred on; setp.ne.u32 on, %2, 0; @on " access "; }"
+
+template <class T> // uint8_t or uint32_t
+SC_INLINE uint32_t load_if(bool on, Address at)
+{
+    uint32_t v = 0;
+    if constexpr (sizeof(T) == 1)
+        asm volatile(SC_IF("ld.global.cs.u8 %0, [%1]") : "+r"(v) : "l"(at), "r"(+on) : "memory");
+    else
+        asm volatile(SC_IF("ld.global.cs.u32 %0, [%1]") : "+r"(v) : "l"(at), "r"(+on) : "memory");
+    return v;
+}
+
+SC_INLINE void store_if(bool on, Address at, uint8_t v)
+{
+    asm volatile(SC_IF("st.global.cs.u8 [%0], %1")::"l"(at), "r"(+v), "r"(+on) : "memory");
+}
+
+SC_INLINE void store_if(bool on, Address at, uint32_t v)
+{
+    asm volatile(SC_IF("st.global.cs.u32 [%0], %1")::"l"(at), "r"(v), "r"(+on) : "memory");
+}
+
+SC_INLINE void store_if(bool on, Address at, Vec v)
+{
+    asm volatile(SC_IF("st.global.cs.v4.u32 [%0], {%1, %3, %4, %5}")::"l"(at), "r"(v.word[0]),
+                 "r"(+on), "r"(v.word[1]), "r"(v.word[2]), "r"(v.word[3])
+                 : "memory");
 }
 
 // Brings a 128-byte line into L2.

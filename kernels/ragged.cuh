@@ -11,6 +11,8 @@
 
 #include <type_traits>
 
+constexpr int warp_bytes = SC_WARP * 16;
+
 // The aligned word that the end cuts short. Only ByBytes needs it.
 struct Stub {
     uint32_t word;
@@ -34,7 +36,7 @@ struct ByWords {
         Vec v;
         SC_UNROLL
         for (int i = 0; i < 16; i += 4) {
-            v.word[i / 4] = i < left ? load<uint32_t>(span.at(0) + i) : 0;
+            v.word[i / 4] = i < left ? load_once<uint32_t>(span.at(0) + i) : 0;
         }
         return {v};
     }
@@ -80,40 +82,21 @@ struct ByBytes {
         return vector_at(words, uint32_t(mark) % 4);
     }
 
-    static SC_INLINE void put_bytes(Address at, int count, uint32_t bytes)
-    {
-        SC_UNROLL
-        for (int i = 0; i < 3; i++) {
-            store_if(i < count, at + i, uint8_t(bytes >> i * 8));
-        }
-    }
-
-    // Stores of less than a word are slow. So where the threads of a run have consecutive vectors,
-    // each completes the last word of the one before, whose last four bytes are `before`.
-    static SC_INLINE void put_in_run(Address at, int left, Vec v, uint32_t before, bool first,
-                                     bool last)
-    {
-        const int shift = int(at % 4), held = left + shift, head = first ? -shift & 3 : 0;
-        const uint32_t given[6] = {before, v.word[0], v.word[1], v.word[2], v.word[3], 0};
-        const int end = last && held > 16 + shift ? 16 + shift : held;
-        uint32_t tail = 0;
-        put_bytes(at, left < head ? left : head, v.word[0]);
-        SC_UNROLL
-        for (int i = 0; i < 5; i++) {
-            const uint32_t word = word_at(given[i], given[i + 1], uint32_t(4 - shift));
-            if (i < 4)
-                store_if(4 * i + 4 <= end && (i || !head), at - shift + 4 * i, word);
-            tail = i == 0 || 4 * i <= end ? word : tail;
-        }
-        const bool has_tail = end > (head ? 4 : 0) && (last || end < 16);
-        put_bytes(at - shift + (end & 28), has_tail ? end & 3 : 0, tail);
-    }
-
+    // Narrow stores are slow, and so is long code. So each thread of the warp stores the aligned
+    // vector that starts within its own, and one of the bytes that this leaves at the two ends.
     static SC_INLINE void put(Span span, int left, Vec v)
     {
-        const uint32_t lane = here(thread_index()) % SC_WARP;
-        put_in_run(span.at(0), left, v, from_thread_before(v.word[3]), lane == 0,
-                   lane == SC_WARP - 1);
+        const int lane = int(here(thread_index()) % SC_WARP), own = lane * 16;
+        const Address run = span.at(0) - own;
+        const int head = int(-run % 16), bytes = left + own < warp_bytes ? left + own : warp_bytes;
+        const Vec aligned = Straddle{v, from_thread(lane + 1, v)}.value(head);
+        store_if(own + head + 16 <= bytes, run + uint32_t(own + head), aligned);
+        const int tail = bytes < head ? head : bytes - ((bytes - head) & 15);
+        const int edge = lane < head ? lane : tail + lane - head;
+        const Vec holder = from_thread(edge / 16, v);
+        const uint32_t low = edge & 8 ? holder.word[2] : holder.word[0];
+        const uint32_t high = edge & 8 ? holder.word[3] : holder.word[1];
+        store_if(edge < bytes, run + uint32_t(edge), uint8_t(word_at(low, high, edge & 7)));
     }
 };
 
@@ -149,13 +132,25 @@ SC_OUTLINE Vec load_strided(Span span, int left)
     return bit_cast<Vec>(v);
 }
 
+// The three aligned words within a vector, and the four bytes around them.
+SC_INLINE void store_between_words(Address at, Vec v)
+{
+    const auto head = uint32_t(-at % 4);
+    SC_UNROLL
+    for (uint32_t i = 0; i < 4; i++) {
+        if (i < 3)
+            store(at + head + 4 * i, word_at(v.word[i], v.word[i + 1], head));
+        store(at + (i < head ? i : 12 + i), uint8_t((i < head ? v.word[0] : v.word[3]) >> i * 8));
+    }
+}
+
 SC_OUTLINE void store_strided(Span span, int left, Vec value)
 {
     const Address at = span.at(0);
     if (span.grain() % 16 == 0 && left >= 16)
         return store_once(at, value);
-    if (span.row % 16 == 0)
-        return ByBytes::put_in_run(at, left, value, 0, true, true);
+    if (span.row % 16 == 0 && left >= 16)
+        return at % 4 ? store_between_words(at, value) : ByWords::put(Span::flat(at), left, value);
     const auto v = bit_cast<Words<uint64_t>>(value);
     SC_NO_UNROLL
     for (int i = 0; i < left && i < 16; i++) {

@@ -183,6 +183,25 @@ CASE(strided_gathers_stay_on_the_gpu)
     close_stage(&stage);
 }
 
+/* Rows of whole vectors, which the odd pitch puts at each offset within one. */
+CASE(rows_at_an_odd_pitch)
+{
+    enum { ROWS = 40, WIDTH = 32 };
+    struct stage stage = open_stage();
+    MPI_Comm comm = comm_open(world_size, "algorithm=oneshot");
+    MPI_Datatype column = MPI_DATATYPE_NULL;
+    MPI_Type_vector(ROWS, WIDTH, WIDTH * world_size + 1, MPI_BYTE, &column);
+    struct shape recv = finish(resized(column, WIDTH), 1, true);
+    for (int in_place = 0; in_place < 2; in_place++) {
+        run_gather(&stage, comm, (struct shape){MPI_BYTE, ROWS * WIDTH, true}, recv, ENQUEUE,
+                   in_place, 32768);
+        RAN(comm, "oneshot");
+    }
+    MPI_Type_free(&recv.type);
+    close_stage(&stage);
+    comm_close(&comm);
+}
+
 CASE(absolute_addresses)
 {
     int values[2] = {world_rank, 100 + world_rank}, all[2 * SC_MAX_RANKS + 8];

@@ -200,7 +200,7 @@ CASE(host_only)
     rig_close(&rig);
 }
 
-/* Ranks on one GPU take each other's tiles, unless a buffer is out of their reach or off a sector.
+/* Ranks on one GPU take each other's tiles, unless a buffer is out of their reach.
  * Each call must leave the tickets ready for the next. */
 CASE(windows_in_tiles)
 {

@@ -51,35 +51,63 @@ CASE(one_misaligned_rank)
     rig_close(&rig);
 }
 
-/* Parts that end just before or after the last vector of a warp, at each offset within a word. */
-static void run_around_a_warp(struct rig *rig, const char *algorithm)
+/* Parts that end within a vector of where a warp's do, at each offset within a vector. */
+static void run_around_a_warp(struct rig *rig, const char *algorithm, enum kind kind)
 {
     rig_force(rig, algorithm);
-    for (size_t i = 0; i < 4 * 9; i += machine.taking_turns ? 7 : 1) {
+    for (size_t i = 0; i < 48; i += machine.taking_turns ? 7 : 1) {
         const enum sc_collective collective = (enum sc_collective)(mix(i, 5) % SC_COLLECTIVES);
-        const size_t bytes = 1020 + i / 4;
+        const size_t bytes = 1008 + i % 33;
         struct trial trial = trial_of(collective, ENQUEUE, bytes % 2 ? bytes : bytes / 2);
         trial.recipe = (struct recipe){bytes % 2 ? SC_U8 : SC_BF16, SC_SUM, WILD, 0};
-        trial.in_place = mix(i, 6) % 3 == 0;
-        trial.in_offset = mix(i, 7) % 4;
-        trial.out_offset = (i + (size_t)rig->rank) % 4;
-        trial_run(rig, trial);
+        trial.in_place = mix(i, 6) % 3 == 0 && (kind == PLAIN || collective != SC_REDUCE_SCATTER);
+        trial.in_offset = mix(i, 7) % 16;
+        trial.out_offset = (i + (size_t)rig->rank) % 16;
+        trial_run(rig, trial_on(kind, trial));
         RAN(rig->comm, algorithm);
     }
 }
 
-CASE(words_that_threads_share)
+CASE(vectors_that_threads_share)
 {
     for (int size = 2; size <= 3; size++) {
         struct rig rig;
         if (rig_open(&rig, size, "", SC_MIB)) {
-            run_around_a_warp(&rig, "oneshot");
-            run_around_a_warp(&rig, "staged");
+            rig_add_windows(&rig);
+            run_around_a_warp(&rig, "twoshot", ALLOCATED);
+            run_around_a_warp(&rig, "oneshot", PLAIN);
+            run_around_a_warp(&rig, "staged", PLAIN);
             OK(comm_tune(rig.comm, ONLY_LANES));
-            run_around_a_warp(&rig, "staged");
+            run_around_a_warp(&rig, "staged", PLAIN);
         }
         rig_close(&rig);
     }
+}
+
+/* Tiles start where vectors do, and whichever rank takes one must find the same place. */
+CASE(ragged_tiles)
+{
+    enum { SAME_OFFSET, ODD_PARTS, OWN_OFFSETS, IN_PLACE, HOSTED, WAYS };
+    const size_t part = (machine.simulated ? 140 : 4400) * SC_KIB;
+    struct rig rig;
+    rig_open(&rig, world_size, "algorithm=twoshot max_blocks=2 log=off",
+             2 * (size_t)world_size * part + SC_MIB);
+    rig_add_windows(&rig);
+    for (unsigned i = 0; i < WAYS * SC_COLLECTIVES; i += machine.taking_turns ? 3 : 1) {
+        const unsigned way = i / SC_COLLECTIVES;
+        const enum sc_collective collective = (enum sc_collective)(i % SC_COLLECTIVES);
+        const size_t parts = collective == SC_ALLREDUCE ? (size_t)world_size : 1;
+        const uint64_t own = way >= OWN_OFFSETS ? (uint64_t)world_rank : 0;
+        struct trial trial = trial_of(collective, way == HOSTED ? BLOCKING : ENQUEUE,
+                                      parts * part / 2 + (way != SAME_OFFSET));
+        trial.recipe = (struct recipe){SC_BF16, SC_SUM, WILD, 0};
+        trial.in_place = way == IN_PLACE && collective != SC_REDUCE_SCATTER;
+        trial.in_offset = way == ODD_PARTS ? 0 : 2 + 4 * own;
+        trial.out_offset = way == ODD_PARTS ? 0 : 2 + 6 * own;
+        trial_run(&rig, trial_on(ALLOCATED, trial));
+        RAN(rig.comm, "twoshot");
+    }
+    rig_close(&rig);
 }
 
 /* The input ends where its allocation does, and the simulator maps nothing after that. In the

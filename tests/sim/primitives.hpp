@@ -63,10 +63,11 @@ inline bool block_all(bool vote)
 {
     return sim_block_all(vote);
 }
-inline uint32_t from_thread_before(uint32_t value)
+inline Vec from_thread(uint32_t thread, Vec v)
 {
-    const uint32_t lane = thread_index() % SIM_WARP;
-    return sim_warp_share(value)[lane ? lane - 1 : 0];
+    for (uint32_t &word : v.word)
+        word = sim_warp_share(word)[thread % SIM_WARP];
+    return v;
 }
 inline bool warp_all(bool vote)
 {

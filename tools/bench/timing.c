@@ -145,10 +145,13 @@ static int by_value(const void *a, const void *b)
 static double measure(const struct job *job, double estimate)
 {
     double batches[BATCHES];
-    const long calls = calls_for(job, run_batch(job, calls_for(job, estimate)));
+    const double budget = 40 * (double)options.milliseconds / 1000;
+    const double trial = run_batch(job, calls_for(job, estimate));
+    if (trial >= budget)
+        return trial;
+    const long calls = calls_for(job, trial);
     int count = 0;
-    for (double spent = 0; count < BATCHES && spent * 1000 < 40 * (double)options.milliseconds;
-         count++) {
+    for (double spent = 0; count < BATCHES && spent < budget; count++) {
         batches[count] = run_batch(job, calls);
         spent += batches[count] * (double)calls;
     }

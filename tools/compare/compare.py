@@ -17,8 +17,8 @@ import plots
 import tables
 
 SIZES = "4,16,1K,16K,128K,1M,16M,128M"
-FEW = "16K,1M,16M,128M"
-ODD = "16388,1048580,16777220,134217732"
+FEW_BYTES = [16 << 10, 1 << 20, 16 << 20, 128 << 20]
+FEW = ",".join(map(str, FEW_BYTES))
 DEFAULT_SUITES = ["nccl", "mpi", "pytorch", "rotated", "untidy", "huge", "preload"]
 SUITES = DEFAULT_SUITES + ["ladder", "no-mps"]
 
@@ -34,37 +34,46 @@ class Run:
     mpi: str = "MPI"
 
 
-def untidy_runs(ranks: int) -> Iterator[Run]:
-    common = "-c all -m graph -p symmcoll"
-    # Every part of the other collectives is then odd too.
-    parts = ",".join(str(int(size) + 4 * (ranks - 1)) for size in ODD.split(","))
-    yield Run("plain", f"{common} -s {FEW} -c allreduce -t float64,bfloat16,int8")
-    yield Run("odd count", f"{common} -s {parts}")
-    yield Run("offset 4", f"{common} -s {FEW} --offset 4")
-    yield Run("offset 2", f"{common} -s {FEW} --offset 2 -t bfloat16")
+def untidy_runs(ranks: int, preload: list[str]) -> Iterator[Run]:
+    def odd(element: int) -> str:
+        """One more element for each rank."""
+        return ",".join(str(size + element * ranks) for size in FEW_BYTES)
+
+    for series, options in [
+        ("plain", f"-s {FEW} -c allreduce -t float64,bfloat16,int8"),
+        ("odd count", f"-s {odd(4)}"),
+        ("odd count", f"-s {odd(2)} -t bfloat16"),
+        ("offset 4", f"-s {FEW} --offset 4"),
+        ("offset 2", f"-s {FEW} --offset 2 -t bfloat16"),
+    ]:
+        yield Run(series, f"-c all -m all -p symmcoll {options}", [], preload)
+
+
+def mpi_runs(sizes: str, given: argparse.Namespace) -> Iterator[Run]:
+    for name, launcher in [("MPI", []), *given.mpi]:
+        options = f"-c all -m blocking -b ordinary -s {sizes} -p mpi"
+        yield Run(f"beside {name}", options, launcher, mpi=name)
 
 
 def runs_of(suite: str, ranks: int, given: argparse.Namespace) -> Iterator[Run]:
     sizes = given.sizes
     preload = [f"LD_PRELOAD={given.preload}"]
     if suite == "nccl":
-        yield Run("plain", f"-c all -m blocking,stream,graph -s {sizes} -p nccl")
-        yield Run("plain", f"-c all -m overlap -b ordinary -s {sizes} -p nccl")
+        yield Run("plain", f"-c all -m blocking,stream,graph,overlap -s {sizes} -p nccl")
     elif suite == "mpi":
-        for name, launcher in [("MPI", []), *given.mpi]:
-            options = f"-c all -m blocking -b ordinary -s {sizes} -p mpi"
-            yield Run(f"beside {name}", options, launcher, mpi=name)
+        yield from mpi_runs(sizes, given)
     elif suite == "rotated":
         yield Run("rotated", f"-m graph -s {FEW} --rotate -p nccl")
     elif suite == "untidy":
-        yield from untidy_runs(ranks)
+        yield from untidy_runs(ranks, preload)
     elif suite == "huge":
-        yield Run("plain", "-c all -m blocking,stream,graph -s 1G -p nccl")
-        yield Run("plain", "-c all -m overlap,preload -b ordinary -s 1G -p symmcoll", [], preload)
+        yield Run("plain", "-c all -m blocking,stream,graph,overlap -s 1G -p nccl")
+        yield Run("plain", "-c all -m preload -b ordinary -s 1G -p symmcoll", [], preload)
+        yield from mpi_runs("1G", given)
     elif suite == "ladder":
         yield Run("ladder", "-c all -m graph -s 4:16M,6:24M -p symmcoll")
     elif suite == "preload":
-        yield Run("plain", f"-c all -m preload -b ordinary -s {sizes} -p symmcoll", [], preload)
+        yield Run("plain", f"-c all -m preload -s {sizes} -p symmcoll", [], preload)
         # Apart, so that malloc gives small buffers the memory that a program's would have.
         for size in ["16,1K", "1M"]:
             yield Run("plain", f"-c all -m preload -b host -s {size} -p mpi", [], preload)

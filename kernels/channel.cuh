@@ -52,7 +52,7 @@ struct Hold {
 // give up together or not at all.
 template <int Width, uint32_t Ranks, bool InStep>
 struct Channel {
-    static constexpr uint32_t batch = Width == 1 ? 4 : 3; // parcels at once
+    static constexpr uint32_t batch = Width == 1 ? 4 : 3; // sealed parcels that registers hold
     static constexpr uint32_t box_bytes = SC_TILE * (16 * Width + 1);
     static_assert(1 + 2 * Width <= 8, "the tag is a byte");
 
@@ -90,8 +90,8 @@ struct Channel {
         }
     }
 
-    // Calls f(first + i, items[i]) for those. With InStep, f is so long that copies of it would
-    // overflow the instruction cache, so the items move instead.
+    // Calls f(first + i, items[i]) for those. With InStep, f is so long that several copies
+    // would overflow the instruction cache, so the items move instead.
     template <class Item, uint32_t Batch, class F>
     SC_INLINE void use_up(uint32_t first, Item (&items)[Batch], F f) const
     {
@@ -186,7 +186,7 @@ struct Channel {
         }
     }
 
-    // Sends each peer fetch(peer).value(), with a batch of them on their way at once.
+    // Sends each peer fetch(peer).value(), with as many on their way at once as registers hold.
     template <class Fetch>
     SC_INLINE bool send_to_each(Fetch fetch) const
     {

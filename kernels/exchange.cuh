@@ -14,8 +14,8 @@
 #include "direct.cuh"
 #include "ragged.cuh"
 
-// A warp's parcels are contiguous: its first vectors, then its second ones.
-// One thread's place in each part, for one step. `By` is from ragged.cuh.
+// One thread's place in each part, for one step. A warp's parcels are contiguous: its first
+// vectors, then its second ones. `By` is from ragged.cuh.
 template <class R, int Width, class By>
 struct Place {
     const sc_args &args;

@@ -171,13 +171,13 @@ SC_INLINE void combine_edges(R reducer, Crew crew, Sources from, Sinks to, uint3
 struct Share {
     uint64_t skip, most;
 
-    static SC_INLINE Share all() { return {0, ~uint64_t(0) / 2}; }
+    static SC_INLINE Share all() { return {0, INT64_MAX}; }
 };
 
 // A sink may be the same memory as a source. `tidy` promises that every source and sink starts at a
 // sector. Otherwise vectors follow the alignment of the first sink, or of the first source if there
-// are more of those. That depends only on addresses modulo
-// SC_LINE, which are the same in every rank's mapping, so ranks can share a transfer.
+// are more of those. That depends only on addresses modulo SC_LINE, which are the same in every
+// rank's mapping, so ranks can share a transfer.
 template <class R, class Sources, class Sinks>
 SC_INLINE void combine(R reducer, Crew crew, Sources from, Sinks to, uint64_t bytes, bool tidy,
                        Share share = Share::all())

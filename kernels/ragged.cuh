@@ -3,7 +3,8 @@
 // for a fetch before `value`, so several can be on their way at once.
 //
 // A small call runs this code once, from a cold instruction cache, where a branch costs far more
-// than an access that is switched off. So only the last way has any.
+// than an access that is switched off. So only the last way has any. All but the last tell L2 that
+// user data passes once, or it would push the channels out.
 #ifndef SC_RAGGED_CUH
 #define SC_RAGGED_CUH
 

@@ -5,8 +5,9 @@
 // and the gathers only the writing half.
 //
 // Ranks must meet before (inputs are ready, outputs are free) and after (outputs are complete,
-// inputs are free). In between, each byte is touched by one thread, so in-place calls are safe.
-// In-place reduce-scatter is the exception, and the host never sends it here.
+// inputs are free). In between, a byte is written only by the warp that has read it, and from
+// what it read, so in-place calls are safe. In-place reduce-scatter is the exception, and the host
+// never sends it here.
 #ifndef SC_TWOSHOT_CUH
 #define SC_TWOSHOT_CUH
 

@@ -9,8 +9,8 @@ struct sc_grid {
     uint32_t blocks, threads;
 };
 
-/* Completes args from its bytes, collective and buffers. With `one_hop`, every rank reduces the
- * whole vector of an all-reduce. A hosted launch works on `parts` parts. */
+/* Completes args from its bytes, collective and buffers. With `one_hop`, the vector of an
+ * all-reduce is a single part. A hosted launch works on `parts` parts. */
 struct sc_grid sc_plan(const struct sc_geometry *geometry, enum sc_kernel kernel, bool one_hop,
                        uint32_t parts, struct sc_args *args);
 

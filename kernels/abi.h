@@ -9,6 +9,7 @@ enum {
     SC_MAX_RANKS = 16,
     SC_MAX_BLOCKS = 160,
     SC_MAX_THREADS = 384,
+    SC_ONESHOT_THREADS = 512, /* which need fewer registers each */
     SC_MAX_WINDOWS = 512,
     SC_WARP = 32,
     SC_LINE = 128, /* bytes of L2 */

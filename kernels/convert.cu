@@ -23,12 +23,12 @@ SC_INLINE void convert(const sc_args &args)
     }
 }
 
-SC_KERNEL(sc_convert_sum_f16, sc_args)
+SC_KERNEL(sc_convert_sum_f16, sc_args, SC_MAX_THREADS)
 {
     convert<F16>(args);
 }
 
-SC_KERNEL(sc_convert_sum_bf16, sc_args)
+SC_KERNEL(sc_convert_sum_bf16, sc_args, SC_MAX_THREADS)
 {
     convert<Bf16>(args);
 }

@@ -17,7 +17,7 @@ SC_INLINE void hosted(const sc_hosted_args &args)
 }
 
 #define SC_HOSTED(name, Reducer)                                                                   \
-    SC_KERNEL(sc_hosted_##name, sc_hosted_args)                                                    \
+    SC_KERNEL(sc_hosted_##name, sc_hosted_args, SC_MAX_THREADS)                                    \
     {                                                                                              \
         hosted<Reducer>(args);                                                                     \
     }

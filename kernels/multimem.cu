@@ -155,7 +155,7 @@ struct Multimem {
 } // namespace
 
 #define SC_MULTIMEM_KERNEL(name, Reducer)                                                          \
-    SC_KERNEL(sc_multimem_##name, sc_args)                                                         \
+    SC_KERNEL(sc_multimem_##name, sc_args, SC_MAX_THREADS)                                         \
     {                                                                                              \
         run_large<Multimem, Reducer>(args);                                                        \
     }

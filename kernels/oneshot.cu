@@ -6,7 +6,7 @@
 #include "exchange.cuh"
 
 #define SC_ONESHOT(name, Reducer)                                                                  \
-    SC_KERNEL(sc_oneshot_##name, sc_args)                                                          \
+    SC_KERNEL(sc_oneshot_##name, sc_args, SC_ONESHOT_THREADS)                                      \
     {                                                                                              \
         run_exchange<false, Reducer, SC_ONESHOT_WIDTH>(args);                                      \
     }

@@ -17,9 +17,8 @@
 #define SC_NO_UNROLL _Pragma("unroll 1")
 
 // Two of the largest blocks fit on an SM: the host counts on that when it sizes grids.
-#define SC_KERNEL(name, Args)                                                                      \
-    extern "C" __global__ void __launch_bounds__(SC_MAX_THREADS, 2)                                \
-        name(const __grid_constant__ Args args)
+#define SC_KERNEL(name, Args, threads)                                                             \
+    extern "C" __global__ void __launch_bounds__(threads, 2) name(const __grid_constant__ Args args)
 
 // ---- Threads ----
 

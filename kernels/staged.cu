@@ -178,7 +178,7 @@ SC_INLINE void run_staged(const sc_args &args)
 } // namespace
 
 #define SC_STAGED(name, Reducer)                                                                   \
-    SC_KERNEL(sc_staged_##name, sc_args)                                                           \
+    SC_KERNEL(sc_staged_##name, sc_args, SC_MAX_THREADS)                                           \
     {                                                                                              \
         run_staged<Reducer>(args);                                                                 \
     }

@@ -9,7 +9,7 @@
 #include "exchange.cuh"
 
 #define SC_TWOHOP(name, Reducer)                                                                   \
-    SC_KERNEL(sc_twohop_##name, sc_args)                                                           \
+    SC_KERNEL(sc_twohop_##name, sc_args, SC_MAX_THREADS)                                           \
     {                                                                                              \
         run_exchange<true, Reducer, SC_TWOHOP_WIDTH>(args);                                        \
     }

@@ -61,7 +61,7 @@ static bool exists(enum sc_kernel kernel, enum sc_reducer reducer)
     return kernel != SC_KERNEL_MULTIMEM || sc_reducer_has_multimem(reducer);
 }
 
-static enum sc_status load_module(struct sc_context *context, enum sc_kernel kernel, int *threads)
+static enum sc_status load_module(struct sc_context *context, enum sc_kernel kernel)
 {
 #define NAME(name, type) #name,
     static const char *const reducers[SC_REDUCERS] = {SC_EACH_REDUCER(NAME)};
@@ -81,13 +81,10 @@ static enum sc_status load_module(struct sc_context *context, enum sc_kernel ker
         if (!exists(kernel, reducer))
             continue;
         char name[64];
-        int most = 0;
         CUfunction *const function = &context->functions[kernel][reducer];
         snprintf(name, sizeof name, "sc_%s_%s", names[kernel], reducers[reducer]);
+        /* This also loads it, which at its first launch could wait behind a spinning kernel. */
         SC_TRY(SC_CU(cuModuleGetFunction, function, context->modules[kernel], name));
-        SC_TRY(
-            SC_CU(cuFuncGetAttribute, &most, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, *function));
-        *threads = most < *threads ? most : *threads;
     }
     return SC_OK;
 }
@@ -95,10 +92,13 @@ static enum sc_status load_module(struct sc_context *context, enum sc_kernel ker
 /* A new GPU may be running kernels that were compiled for an old one. */
 static enum sc_status find_features(struct sc_context *context)
 {
-    int driver = 0;
+    CUfunction oneshot = context->functions[SC_KERNEL_ONESHOT][0];
+    int driver = 0, threads = 0;
     SC_TRY(SC_CU(cuDriverGetVersion, &driver));
-    SC_TRY(SC_CU(cuFuncGetAttribute, &context->architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION,
-                 context->functions[SC_KERNEL_ONESHOT][0]));
+    SC_TRY(
+        SC_CU(cuFuncGetAttribute, &context->architecture, CU_FUNC_ATTRIBUTE_PTX_VERSION, oneshot));
+    SC_TRY(SC_CU(cuFuncGetAttribute, &threads, CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK, oneshot));
+    context->threads = threads;
     context->launches_early = context->architecture >= 90 && driver >= 12030;
     return SC_OK;
 }
@@ -108,12 +108,10 @@ enum sc_status sc_context_load_kernels(struct sc_context *context)
     enum sc_status status = SC_OK;
     pthread_mutex_lock(&lock);
     if (context->threads == 0) {
-        int threads = SC_MAX_THREADS;
         for (enum sc_kernel kernel = 0; kernel < SC_KERNELS && status == SC_OK; kernel++)
-            status = load_module(context, kernel, &threads);
+            status = load_module(context, kernel);
         if (status == SC_OK)
             status = find_features(context);
-        context->threads = status == SC_OK ? threads : 0;
     }
     pthread_mutex_unlock(&lock);
     return status;

@@ -26,7 +26,7 @@ struct sc_context {
     unsigned long long anchor_id;
     CUmodule modules[SC_KERNELS];
     CUfunction functions[SC_KERNELS][SC_REDUCERS];
-    int threads; /* the largest block that every loaded kernel allows; 0 until they are loaded */
+    int threads;         /* in the largest block of any kernel; 0 until they are loaded */
     int architecture;    /* that the loaded kernels were compiled for: 90 for 9.0 */
     bool launches_early; /* programmatic dependent launch works, also under capture */
     atomic_int teams;

@@ -16,7 +16,7 @@ enum {
 /* Read off the times of symmcoll-bench --tune, with 2, 4 and 8 ranks on one H100 under MPS. */
 static const char measured[] = "measured";
 
-/* vLLM's one-shot limits, cut to what one round of the channels holds, and its rank counts for
+/* vLLM's one-shot limits, cut to fit in one round of the channels, and its rank counts for
  * multimem. twohop sends no more than twoshot, and is used as far as one of its rounds goes. */
 static const char published[] = "published";
 
@@ -40,13 +40,13 @@ const struct sc_default_row sc_default_rows[] = {
     {{SC_ONE_GPU, 0, 1, 2, ALLGATHER, {KIB(768), KIB(12288), KIB(5120), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 1, 2, GATHER, {KIB(768), KIB(7168), KIB(4096), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 3, 4, ALLREDUCE, {KIB(384), KIB(3072), KIB(1280), NEVER}}, measured},
-    {{SC_ONE_GPU, 0, 3, 4, REDUCE_SCATTER, {KIB(768), KIB(5120), KIB(2048), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 3, 4, REDUCE_SCATTER, {KIB(1024), KIB(5120), KIB(2048), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 3, 4, ALLGATHER, {KIB(768), KIB(4096), KIB(2048), NEVER}}, measured},
-    {{SC_ONE_GPU, 0, 3, 4, GATHER, {KIB(768), KIB(3584), KIB(3584), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 3, 4, GATHER, {KIB(1024), KIB(3584), KIB(3584), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 5, 8, ALLREDUCE, {KIB(192), KIB(1792), KIB(640), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 5, 8, REDUCE_SCATTER, {KIB(1024), KIB(6144), KIB(1280), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 5, 8, ALLGATHER, {KIB(768), KIB(2048), KIB(1536), NEVER}}, measured},
-    {{SC_ONE_GPU, 0, 5, 8, GATHER, {KIB(768), KIB(1792), KIB(1792), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 5, 8, GATHER, {KIB(1024), KIB(1792), KIB(1792), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 9, 16, ALL, {KIB(128), KIB(1024), KIB(1024), NEVER}}, modelled},
     {{SC_ONE_GPU, 0, 9, 16, ALLREDUCE, {KIB(16), KIB(1024), KIB(1024), NEVER}}, modelled},
     {{SC_FULL_NVLINK, 0, 1, 2, ALL, {KIB(384), KIB(768), KIB(768), NEVER}}, published},

@@ -102,7 +102,8 @@ struct sc_geometry sc_geometry_make(const struct sc_fabric *fabric,
         .shared = fabric->sharers > 1,
         .one_gpu = fabric->sharers == fabric->ranks,
         .crowded = fabric->sharers > 1 && !fabric->time_sliced,
-        .threads = (uint32_t)fabric->threads,
+        .threads = (uint32_t)sc_min((uint64_t)fabric->threads, SC_MAX_THREADS),
+        .oneshot_threads = (uint32_t)sc_min((uint64_t)fabric->threads, SC_ONESHOT_THREADS),
         .blocks = (uint32_t)blocks,
         .hosted_blocks = fabric->sharers > 1 ? (uint32_t)fabric->multiprocessors * BLOCKS_PER_SM
                                              : (uint32_t)blocks,
@@ -112,7 +113,7 @@ struct sc_geometry sc_geometry_make(const struct sc_fabric *fabric,
         .oneshot_offset = sc_round_up(sizeof(struct sc_control), SC_LINE)};
     geometry.oneshot_channels =
         (uint32_t)channels_within(control - geometry.oneshot_offset, geometry.ranks,
-                                  SC_ONESHOT_WIDTH, blocks * geometry.threads, &used);
+                                  SC_ONESHOT_WIDTH, blocks * geometry.oneshot_threads, &used);
     cut_scratch(&geometry, fabric);
     return geometry;
 }

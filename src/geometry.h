@@ -10,11 +10,11 @@
  * lanes, then the channels of twohop, then the area that driver copies pass through. */
 struct sc_geometry {
     uint32_t ranks;
-    uint32_t threads;
-    uint32_t blocks;        /* the largest grid of a kernel that waits */
-    uint32_t hosted_blocks; /* and of one that does not */
-    bool shared, crowded;   /* ranks share a GPU; and run on it at once */
-    bool one_gpu;           /* all of them share it */
+    uint32_t threads, oneshot_threads; /* in the largest blocks */
+    uint32_t blocks;                   /* the largest grid of a kernel that waits */
+    uint32_t hosted_blocks;            /* and of one that does not */
+    bool shared, crowded;              /* ranks share a GPU; and run on it at once */
+    bool one_gpu;                      /* all of them share it */
     uint64_t control_bytes, scratch_bytes;
     uint64_t reserve_bytes; /* left over for the step between groups */
     uint32_t inbox_bytes, shelf_bytes, lane_bytes;

@@ -23,9 +23,9 @@ static void plan_access(const struct sc_geometry *geometry, uint64_t width, stru
 
 /* Spreads the work evenly over the steps that it needs, and the channels over small blocks. */
 static struct sc_grid plan_channels(const struct sc_geometry *geometry, uint64_t channels,
-                                    uint64_t width, struct sc_args *args)
+                                    uint64_t width, uint64_t most_threads, struct sc_args *args)
 {
-    const uint64_t most = sc_min(channels, (uint64_t)geometry->blocks * geometry->threads);
+    const uint64_t most = sc_min(channels, geometry->blocks * most_threads);
     const uint64_t parcels = sc_div_up(args->slice, 16 * width * SC_WARP) * SC_WARP;
     plan_access(geometry, width, args);
     const uint64_t steps = sc_div_up(parcels, most);
@@ -33,7 +33,7 @@ static struct sc_grid plan_channels(const struct sc_geometry *geometry, uint64_t
     const uint64_t least = sc_min(args->share, SC_TILE);
     const uint64_t threads =
         sc_min(sc_round_up(sc_max(sc_div_up(args->share, geometry->blocks), least), SC_WARP),
-               geometry->threads);
+               most_threads);
     return (struct sc_grid){(uint32_t)sc_div_up(args->share, threads), (uint32_t)threads};
 }
 
@@ -112,9 +112,11 @@ struct sc_grid sc_plan(const struct sc_geometry *geometry, enum sc_kernel kernel
         args->in.part_stride = args->out.part_stride = args->slice;
     switch (kernel) {
     case SC_KERNEL_ONESHOT:
-        return plan_channels(geometry, geometry->oneshot_channels, SC_ONESHOT_WIDTH, args);
+        return plan_channels(geometry, geometry->oneshot_channels, SC_ONESHOT_WIDTH,
+                             geometry->oneshot_threads, args);
     case SC_KERNEL_TWOHOP:
-        return plan_channels(geometry, geometry->twohop_channels, SC_TWOHOP_WIDTH, args);
+        return plan_channels(geometry, geometry->twohop_channels, SC_TWOHOP_WIDTH,
+                             geometry->threads, args);
     case SC_KERNEL_STAGED:
         return add_helpers(geometry, plan_pipeline(geometry, geometry->slots[collective], args),
                            args);

@@ -33,7 +33,7 @@ struct Registration : CUfunc_st {
 };
 
 // NOLINTBEGIN(bugprone-macro-parentheses)
-#define SC_KERNEL(name, Args)                                                                      \
+#define SC_KERNEL(name, Args, threads)                                                             \
     static void name(const Args &args);                                                            \
     static Registration<Args, name> name##_registration(#name);                                    \
     static void name(const Args &args)

@@ -14,7 +14,7 @@ static struct sc_fabric h100s(enum sc_fabric_class class, int ranks)
                               .capability = 90,
                               .multiprocessors = 132,
                               .l2_bytes = 50 << 20,
-                              .threads = SC_MAX_THREADS,
+                              .threads = SC_ONESHOT_THREADS,
                               .granularity = 2 * SC_MIB};
 }
 
@@ -93,7 +93,8 @@ static bool plan_is_sound(const struct sc_geometry *g, enum sc_kernel kernel, st
     const struct sc_grid grid = sc_plan(g, kernel, kernel == SC_KERNEL_ONESHOT, 1, &args);
     const bool reduces = sc_collective_reduces((enum sc_collective)args.collective);
     if (grid.blocks < 1 || (args.own_part ? args.blocks : grid.blocks) > g->blocks ||
-        grid.threads > g->threads || args.slice * (args.in.part_stride ? g->ranks : 1) < args.bytes)
+        grid.threads > (kernel == SC_KERNEL_ONESHOT ? SC_ONESHOT_THREADS : SC_MAX_THREADS) ||
+        args.slice * (args.in.part_stride ? g->ranks : 1) < args.bytes)
         return false;
     if (kernel == SC_KERNEL_ONESHOT || kernel == SC_KERNEL_TWOHOP)
         return args.share % 32 == 0 && args.share <= (uint64_t)grid.blocks * grid.threads &&

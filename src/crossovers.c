@@ -38,7 +38,7 @@ const struct sc_default_row sc_default_rows[] = {
     {{SC_ONE_GPU, 0, 1, 2, ALLREDUCE, {KIB(1536), KIB(4096), KIB(1536), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 1, 2, REDUCE_SCATTER, {KIB(768), KIB(5120), KIB(3584), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 1, 2, ALLGATHER, {KIB(768), KIB(12288), KIB(5120), NEVER}}, measured},
-    {{SC_ONE_GPU, 0, 1, 2, GATHER, {KIB(768), KIB(7168), KIB(4096), NEVER}}, measured},
+    {{SC_ONE_GPU, 0, 1, 2, GATHER, {KIB(768), KIB(7168), KIB(4608), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 3, 4, ALLREDUCE, {KIB(384), KIB(3072), KIB(1280), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 3, 4, REDUCE_SCATTER, {KIB(1024), KIB(5120), KIB(2048), NEVER}}, measured},
     {{SC_ONE_GPU, 0, 3, 4, ALLGATHER, {KIB(768), KIB(4096), KIB(2048), NEVER}}, measured},

@@ -38,28 +38,22 @@ SC_OUTLINE void store_unit_bytes(Address at, uint32_t bytes, Unit unit)
     }
 }
 
-// Up to 8 bytes, padded with zeros.
-SC_INLINE Unit load_unit(Address at, uint32_t bytes)
+// One element, padded with zeros. nvcc 13.0 never finishes a fold with inlined loads of bytes.
+template <class T>
+SC_INLINE Unit load_element(Address at)
 {
-    if (bytes == SC_UNIT && at % SC_UNIT == 0)
-        return load<Unit>(at);
-    if ((at | bytes) % 4 == 0)
-        return {{bytes ? load<uint32_t>(at) : 0, bytes > 4 ? load<uint32_t>(at + 4) : 0}};
-    return load_unit_bytes(at, bytes);
+    if (sizeof(T) == 1 || at % sizeof(T))
+        return load_unit_bytes(at, sizeof(T));
+    return bit_cast<Unit>(uint64_t(load<T>(at)));
 }
 
-SC_INLINE void store_unit(Address at, uint32_t bytes, Unit unit)
+template <class T>
+SC_INLINE void store_element(Address at, Unit unit)
 {
-    if (bytes == SC_UNIT && at % SC_UNIT == 0) {
-        store(at, unit);
-    } else if ((at | bytes) % 4 == 0) {
-        if (bytes > 0)
-            store(at, unit.word[0]);
-        if (bytes > 4)
-            store(at + 4, unit.word[1]);
-    } else {
-        store_unit_bytes(at, bytes, unit);
-    }
+    if (at % sizeof(T))
+        store_unit_bytes(at, sizeof(T), unit);
+    else
+        store(at, T(bit_cast<uint64_t>(unit)));
 }
 
 // The word that starts `shift` bytes into the pair, padded with zeros.

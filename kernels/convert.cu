@@ -13,12 +13,11 @@ SC_INLINE void convert(const sc_args &args)
         const Address from = args.in.base + i * args.in.pitch,
                       to = args.out.base + i * args.out.pitch;
         if (args.in.pitch == 2) {
-            const auto bits =
-                uint16_t(from % 2 ? load_unit(from, 2).word[0] : load<uint16_t>(from));
+            const auto bits = uint16_t(load_element<uint16_t>(from).word[0]);
             store(to, widen(F{}, bits));
         } else {
             const auto bits = uint16_t(narrow_pair(F{}, load<float>(from), 0));
-            to % 2 ? store_unit(to, 2, {{bits, 0}}) : store(to, bits);
+            store_element<uint16_t>(to, {{bits, 0}});
         }
     }
 }

@@ -142,26 +142,26 @@ SC_INLINE void combine_vectors(R reducer, Crew crew, Sources from, Sinks to, uin
     }
 }
 
-// The few bytes before `begin` and from `end` on. The last threads take them: they have least to
-// do.
+// The few elements before `begin` and from `end` on. The last threads take one each: they have
+// least to do.
 template <class R, class Sources, class Sinks>
 SC_INLINE void combine_edges(R reducer, Crew crew, Sources from, Sinks to, uint32_t begin,
                              uint64_t end, uint64_t bytes)
 {
-    const uint32_t head_units = (begin + SC_UNIT - 1) / SC_UNIT;
-    const uint32_t units = head_units + (uint32_t(bytes - end) + SC_UNIT - 1) / SC_UNIT;
+    using Element = typename R::Element;
+    const uint32_t edges = begin + uint32_t(bytes - end);
     SC_NO_UNROLL
-    for (uint32_t u = crew.size - 1 - crew.index; u < units; u += crew.size) {
-        const uint64_t at = u < head_units ? u * SC_UNIT : end + (u - head_units) * SC_UNIT;
-        const auto size = uint32_t(least((u < head_units ? begin : bytes) - at, SC_UNIT));
+    for (uint32_t i = (crew.size - 1 - crew.index) * sizeof(Element); i < edges;
+         i += crew.size * sizeof(Element)) {
+        const uint64_t at = i < begin ? i : end + (i - begin);
         Unit result[1];
         fold<R::reduces ? 4 : 1>(
             reducer, from.count, [&](uint32_t s) { return from.at(s) + at; },
-            [&](Address source, uint32_t, int) { return load_unit(source, size); },
+            [&](Address source, uint32_t, int) { return load_element<Element>(source); },
             [](uint32_t, int, Unit raw) { return raw; }, result);
         SC_NO_UNROLL
         for (uint32_t s = 0; s < to.count; s++) {
-            store_unit(to.at(s) + at, size, result[0]);
+            store_element<Element>(to.at(s) + at, result[0]);
         }
     }
 }

@@ -1,3 +1,4 @@
+#include "coroutine.h"
 #include "sim.h"
 
 #include <sched.h>
@@ -5,7 +6,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
-#include <ucontext.h>
 
 enum { STACK_BYTES = 128 << 10 };
 enum state { RUNNABLE, SPINNING, AT_BARRIER, IN_WARP, FINISHED };
@@ -27,16 +27,15 @@ struct block {
 };
 
 struct fiber {
-    ucontext_t context;
-    void *stack;
     enum state state;
     struct sim_place place;
     struct block *block;
+    struct sim_coroutine coroutine;
 };
 
 /* One for each stream's thread, which keeps its fibers from launch to launch. */
 static _Thread_local struct {
-    ucontext_t context;
+    struct sim_coroutine coroutine;
     const struct sim_launch *launch;
     struct fiber *current;
     struct block **blocks;
@@ -54,7 +53,7 @@ void sim_idle(unsigned turn)
 static void yield(enum state state)
 {
     scheduler.current->state = state;
-    swapcontext(&scheduler.current->context, &scheduler.context);
+    sim_coroutine_switch(&scheduler.current->coroutine, &scheduler.coroutine);
 }
 
 const struct sim_place *sim_here(void)
@@ -123,13 +122,9 @@ static void create_fiber(struct block *block, uint32_t thread)
 {
     struct fiber *const fiber = block->fibers[thread] = checked(calloc(1, sizeof *fiber));
     fiber->block = block;
-    fiber->stack = checked(
+    void *const stack = checked(
         mmap(NULL, STACK_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0));
-    getcontext(&fiber->context);
-    fiber->context.uc_stack = (stack_t){.ss_sp = fiber->stack, .ss_size = STACK_BYTES};
-    makecontext(&fiber->context, run_fiber, 0);
-    /* AddressSanitizer would clear this much shadow at every switch. */
-    fiber->context.uc_stack = (stack_t){0};
+    sim_coroutine_init(&fiber->coroutine, run_fiber, stack, STACK_BYTES);
 }
 
 static void prepare(const struct sim_launch *launch)
@@ -155,21 +150,32 @@ static void prepare(const struct sim_launch *launch)
     scheduler.launch = launch;
 }
 
-/* One turn for each thread. True if any did more than spin. */
-static bool run_block(struct block *block, uint32_t threads)
+/* One turn for each thread whose state is at most `ready`. Returns the set of states that followed.
+ */
+static unsigned run_threads(const struct block *block, uint32_t threads, enum state ready)
 {
-    bool progressed = false, stuck = block->alive;
+    unsigned states = 0;
     for (uint32_t i = 0; i < threads; i++) {
         /* The order changes between launches: nothing may depend on it. */
         struct fiber *const fiber = block->fibers[scheduler.launches % 2 ? i : threads - 1 - i];
-        if (fiber->state > SPINNING)
+        if (fiber->state > ready)
             continue;
         scheduler.current = fiber;
-        swapcontext(&scheduler.context, &fiber->context);
-        progressed |= fiber->state != SPINNING && fiber->state != IN_WARP;
-        stuck = false;
+        sim_coroutine_switch(&scheduler.coroutine, &fiber->coroutine);
+        states |= 1u << fiber->state;
     }
-    if (stuck)
+    return states;
+}
+
+/* Until every thread waits for more than its warp. True if any did more than spin. */
+static bool run_block(struct block *block, uint32_t threads)
+{
+    unsigned states = 0;
+    for (unsigned last = run_threads(block, threads, SPINNING); last;) {
+        states |= last;
+        last = run_threads(block, threads, RUNNABLE);
+    }
+    if (!states && block->alive)
         sim_die("some threads of a warp skipped an exchange", 0);
     if (block->waiting && block->waiting == block->alive) {
         if (block->alive != threads)
@@ -180,7 +186,7 @@ static bool run_block(struct block *block, uint32_t threads)
         for (uint32_t t = 0; t < threads; t++)
             block->fibers[t]->state = RUNNABLE;
     }
-    return progressed;
+    return states & (1u << AT_BARRIER | 1u << FINISHED);
 }
 
 void sim_launch_run(const struct sim_launch *launch)

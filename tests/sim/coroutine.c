@@ -11,7 +11,8 @@ void sim_coroutine_init(struct sim_coroutine *coroutine, void (*body)(void), voi
     coroutine->context.uc_stack = (stack_t){0};
 }
 
-#if defined __x86_64__ && !defined __NVCOMPILER
+/* Only GCC's own built-ins: with clang 14's, a switch crashes. */
+#if defined __x86_64__ && !defined __clang__ && !defined __NVCOMPILER && !defined __INTEL_COMPILER
 
 /* swapcontext makes a system call, which would be most of a simulated kernel's time. The C
  * library's longjmp is no help: fortified builds and sanitizers take it to stay on one stack. */

@@ -1,5 +1,4 @@
-# The slowest to compile come first.
-kernel_sources = %D%/twohop.cu %D%/staged.cu %D%/oneshot.cu %D%/hosted.cu %D%/multimem.cu %D%/convert.cu
+kernel_sources = %D%/convert.cu %D%/hosted.cu %D%/multimem.cu %D%/oneshot.cu %D%/staged.cu %D%/twohop.cu
 kernel_headers = %D%/abi.h %D%/access.cuh %D%/channel.cuh %D%/copies.cuh %D%/direct.cuh %D%/exchange.cuh %D%/meet.cuh %D%/move.cuh %D%/pipeline.cuh \
 	%D%/primitives.cuh %D%/ragged.cuh %D%/reducers.cuh %D%/twoshot.cuh %D%/values.cuh %D%/windows.cuh
 fatbins = $(kernel_sources:.cu=.fatbin)

@@ -251,6 +251,44 @@ CASE(overlap_across_groups)
     run_overlap("group_size=2", "hierarchical");
 }
 
+/* The next call reads the output of an overlapped one, which is held up and not joined. */
+CASE(calls_follow_unjoined_work)
+{
+    enum successor { IN_A_STREAM, BLOCKING_CALL, THROUGH_MPI, AFTER_A_CAPTURE, SUCCESSORS };
+    const CUstream held = gpu_stream();
+    for (enum successor how = IN_A_STREAM; how < SUCCESSORS; how++) {
+        struct trial trial = trial_of(SC_ALLREDUCE, OVERLAP, 3000);
+        MPIX_Symm_work work = MPIX_SYMM_WORK_NULL;
+        struct rig rig;
+        rig_open(&rig, world_size, "", SC_MIB);
+        trial.recipe.op = SC_MAX;
+        trial_prepare(&rig, &trial);
+        struct call first = trial.call, next = trial.call;
+        next.send = first.recv = gpu_alloc(trial.out_bytes);
+        gpu_fill(first.recv, 0x7f, trial.out_bytes);
+        if (how == THROUGH_MPI && world_rank == 0)
+            next.recv = host_alloc(trial.out_bytes);
+        stream_stall(held, 30);
+        OK(call_overlapped(&first, held, &work));
+        if (how == AFTER_A_CAPTURE)
+            CU(cuGraphExecDestroy, capture(&rig, &trial, 1));
+        OK(how == BLOCKING_CALL || how == THROUGH_MPI ? call_blocking(&next)
+                                                      : call_enqueue(&next, rig.stream));
+        OK(MPIX_Symm_stream_wait(rig.comm, rig.stream));
+        if (how == THROUGH_MPI)
+            RAN(rig.comm, "mpi");
+        if (next.recv != trial.call.recv) {
+            gpu_copy(trial.call.recv, next.recv, trial.out_bytes);
+            free(next.recv);
+        }
+        trial_verify(&rig, &trial);
+        OK(MPIX_Symm_work_wait(&work));
+        gpu_free(first.recv);
+        rig_close(&rig);
+    }
+    CU(cuStreamDestroy, held);
+}
+
 CASE(work_outlives_communicator)
 {
     struct trial trial = trial_of(SC_ALLREDUCE, OVERLAP, 1000);

@@ -92,55 +92,6 @@ CASE(two_streams)
     rig_close(&rig);
 }
 
-enum successor { IN_A_STREAM, BLOCKING_CALL, THROUGH_MPI, AFTER_A_CAPTURE, SUCCESSORS };
-
-static void capture_and_discard(const struct call *call, CUstream stream)
-{
-    MPIX_Symm_work work = MPIX_SYMM_WORK_NULL;
-    gpu_capture_begin(stream);
-    OK(call_overlapped(call, stream, &work));
-    OK(MPIX_Symm_work_join(&work, stream));
-    CU(cuGraphExecDestroy, gpu_capture_end(stream));
-}
-
-/* The next call reads the output of an overlapped one that is held up, and that nobody has joined.
- */
-CASE(calls_follow_unjoined_work)
-{
-    const CUstream second = gpu_stream();
-    for (enum successor how = IN_A_STREAM; how < SUCCESSORS; how++) {
-        struct trial trial = trial_of(SC_ALLREDUCE, OVERLAP, 3000);
-        MPIX_Symm_work work = MPIX_SYMM_WORK_NULL;
-        struct rig rig;
-        rig_open(&rig, world_size, "", SC_MIB);
-        trial.recipe.op = SC_MAX;
-        trial_prepare(&rig, &trial);
-        struct call first = trial.call, next = trial.call;
-        next.send = first.recv = gpu_alloc(trial.out_bytes);
-        gpu_fill(first.recv, 0x7f, trial.out_bytes);
-        if (how == THROUGH_MPI && world_rank == 0)
-            next.recv = host_alloc(trial.out_bytes);
-        stream_stall(rig.stream, 30);
-        OK(call_overlapped(&first, rig.stream, &work));
-        if (how == AFTER_A_CAPTURE)
-            capture_and_discard(&next, second);
-        OK(how == BLOCKING_CALL || how == THROUGH_MPI ? call_blocking(&next)
-                                                      : call_enqueue(&next, second));
-        OK(MPIX_Symm_stream_wait(rig.comm, second));
-        if (how == THROUGH_MPI)
-            RAN(rig.comm, "mpi");
-        if (next.recv != trial.call.recv) {
-            gpu_copy(trial.call.recv, next.recv, trial.out_bytes);
-            free(next.recv);
-        }
-        trial_verify(&rig, &trial);
-        OK(MPIX_Symm_work_wait(&work));
-        gpu_free(first.recv);
-        rig_close(&rig);
-    }
-    CU(cuStreamDestroy, second);
-}
-
 /* The input reaches its buffer late, by a copy in the default stream or the per-thread one. */
 CASE(default_stream_is_drained)
 {
